@@ -1,0 +1,1 @@
+"""What a person starts: the command line, the terminal app, the server and the language server."""

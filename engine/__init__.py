@@ -1,0 +1,1 @@
+"""Everything that a flow means, with no knowledge of a terminal."""
