@@ -1,0 +1,179 @@
+"""The app itself: it holds the workspace and switches between the screens, which do the work."""
+
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rich.text import Text
+from textual import events
+from textual.app import App
+from textual.filter import LineFilter
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+from textual.theme import Theme
+
+from app.tui.shell import themes
+from app.tui.shell.keyboard import Keyboard
+from app.tui.shell.page import Page
+from app.tui.shell.preferences import Preferences
+from engine.errors import FlowdeckError, did_you_mean
+from widgets.ascii_filter import AsciiFilter
+from widgets.units import count
+
+if TYPE_CHECKING:
+    from engine.workspace import Workspace
+
+T = TypeVar("T")
+
+# Each is imported when it is first shown.
+SECTIONS = {
+    "flows": "app.tui.flows.screen:FlowsScreen",
+    "executions": "app.tui.executions.screen:ExecutionsScreen",
+    "kv": "app.tui.kv.screen:KVScreen",
+    "triggers": "app.tui.triggers.screen:TriggersScreen",
+}
+
+
+def _build(screen: str) -> Page:
+    page: Page = resolve_name(screen)()
+    return page
+
+
+class FlowdeckApp(App[None], inherit_bindings=False):
+    """The workstation, on one workspace."""
+
+    TITLE = "flowdeck"
+    ENABLE_COMMAND_PALETTE = False
+    MODES = {name: partial(_build, screen) for name, screen in SECTIONS.items()}  # noqa: RUF012
+    DEFAULT_MODE = "flows"
+    CSS = "Widget { scrollbar-size: 1 1; }"
+
+    def __init__(
+        self, workspace: "Workspace", file: Path | None = None, preferences: Preferences | None = None
+    ) -> None:
+        preferences = preferences or Preferences()
+        self._ascii = [AsciiFilter()] if preferences.ascii else []
+        super().__init__()
+        self.workspace = workspace
+        self.first_file = file
+        self.keyboard = Keyboard(self, preferences.keys)
+        self.badges: dict[str, Text] = {}
+        self.animation_level = "none"
+        for theme in themes.THEMES:
+            self.register_theme(theme)
+        self.use_theme(preferences.theme)
+
+    # For screens
+
+    async def show(self, section: str, target: object = None) -> None:
+        """Go to a section and, given a target, to that place in it."""
+        await self.switch_mode(section)
+        if target is not None:
+            while len(self.screen_stack) > 1:
+                await self.pop_screen()
+            assert isinstance(self.screen, Page)
+            self.screen.locate(target)
+
+    async def ask(self, dialog: Screen[T]) -> T:
+        """Show a dialog and wait for its answer. Only an async action or another worker can."""
+        return await self.push_screen_wait(dialog)
+
+    def set_badge(self, name: str, badge: Text | None) -> None:
+        """Show, change or remove a note at the right of every screen's header."""
+        if badge != self.badges.get(name):
+            self.badges = {key: text for key, text in sorted({**self.badges, name: badge}.items()) if text}
+            if self.page:
+                self.page.refresh_bars()
+
+    def notify(self, message: str, *, severity: SeverityLevel = "information", **_: Any) -> None:
+        """Say something in the footer, literally."""
+        if self.page:
+            self.page.footer.announce(message, severity)
+
+    def copy_to_clipboard(self, text: str) -> None:
+        from app.tui.shell.terminal import copy_through_tmux
+
+        super().copy_to_clipboard(text)
+        if not self.is_headless:
+            copy_through_tmux(text)
+        self.notify(f"Copied {count(len(text), 'character')}")
+
+    @property
+    def page(self) -> Page | None:
+        """The screen in view, under any dialogs."""
+        return next((screen for screen in reversed(self.screen_stack) if isinstance(screen, Page)), None)
+
+    # Looks
+
+    def use_theme(self, name: str) -> None:
+        if name == "auto":
+            name = "terminal" if self.no_color or self.console.color_system in (None, "standard") else "dark"
+        theme: Theme | None = self.get_theme(name)
+        if theme is None:
+            hint = did_you_mean(name, self.available_themes) or "choose dark, light or terminal"
+            raise FlowdeckError(f'there is no theme "{name}"', hint=hint)
+        if not theme.ansi:
+            self.ansi_theme_dark = self.ansi_theme_light = themes.palette(theme)
+        self.theme = name
+
+    def get_line_filters(self) -> list[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii]
+
+    # Keys
+
+    def on_mount(self) -> None:
+        self.run_worker(self.keyboard.feed(super().on_event), group="keyboard")
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:
+            self.keyboard.accept(event)
+        else:
+            await super().on_event(event)
+
+    def on_key(self, event: events.Key) -> None:
+        self.keyboard.unconsumed(event)
+
+    def action_perform(self, name: str) -> None:
+        self.keyboard.perform(name)
+
+    # Actions
+
+    def do_show_flows(self) -> None:
+        self.switch_mode("flows")
+
+    def do_show_executions(self) -> None:
+        self.switch_mode("executions")
+
+    def do_show_kv(self) -> None:
+        self.switch_mode("kv")
+
+    def do_show_triggers(self) -> None:
+        self.switch_mode("triggers")
+
+    def do_quit(self) -> None:
+        self.exit()
+
+    def do_help(self) -> None:
+        from app.tui.shell.help import Help
+
+        self.push_screen(Help(self.keyboard))
+
+    async def do_palette(self) -> None:
+        from app.tui.shell.help import palette
+
+        offered = self.keyboard.offered()
+        if name := await self.ask(palette(self.keyboard)):
+            if name in offered:
+                self.keyboard.perform(name, offered[name])
+            else:
+                self.notify("That command belongs to another pane or screen", severity="warning")
+
+    async def do_theme(self) -> None:
+        from app.tui.shell.dialogs import Choice, Picker
+
+        own = [theme.name for theme in themes.THEMES]
+        names = dict.fromkeys([*own, *sorted(self.available_themes)])
+        if name := await self.ask(Picker("Theme", [Choice(name, name) for name in names])):
+            self.use_theme(name)
+            self.notify(f'To keep it, put theme = "{name}" in {Preferences.path()}')

@@ -1,0 +1,1 @@
+"""The Flows screen, where flows are written and run."""
