@@ -33,7 +33,7 @@ LEVEL_STYLES = {"TRACE": "dim", "DEBUG": "dim", "INFO": "blue", "WARN": "yellow"
 # Each stand-in is one cell wide, like its glyph, so that layouts hold.
 _STAND_INS = {
     "o": "○",
-    ">": "▸▶→›",
+    ">": "▸▶→›⇢↳",
     "_": "»",
     "+": "✓┌┐└┘├┤┬┴┼╭╮╰╯",
     "x": "✗×",
@@ -49,7 +49,7 @@ _STAND_INS = {
     "|": "│▏▎▌▐▊▕",
     "v": "▾▼↓",
     "^": "↑▲",
-    "<": "←‹",
+    "<": "←‹⇠",
     "$": "↵",
     "?": "\ufffd",
 }

@@ -47,6 +47,12 @@ def stamp(moment: float, now: float | None = None) -> str:
     return clock(moment) if day == today else f"{day} {clock(moment)}"
 
 
+def moment(when: float, now: float | None = None) -> str:
+    """As short as is unambiguous: `09:14:02` today, `Jan 03 09:14` this year, else `2025-01-03`."""
+    then, today = time.localtime(when), time.localtime(time.time() if now is None else now)
+    return time.strftime("%H:%M:%S" if then[:3] == today[:3] else "%b %d %H:%M" if then[0] == today[0] else "%F", then)
+
+
 def size(length: float) -> str:
     """A number of bytes: `312 B`, `48.2 kB` or `1.3 GB`."""
     if length < 1000:

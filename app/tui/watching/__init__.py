@@ -1,0 +1,1 @@
+"""What the screens that watch executions, the KV store and triggers have in common."""
