@@ -1,0 +1,32 @@
+id: daily_report
+namespace: examples
+description: Run each morning, with other work at the weekend.
+
+# Try any date by hand: Esc, then i, and "Start as" the trigger.
+# The Triggers screen (4) starts the scheduler, and backfills.
+
+variables:
+  day: "{{ trigger.date ?? execution.startDate }}"
+
+tasks:
+  - id: by_weekday
+    type: io.kestra.plugin.core.flow.Switch
+    value: "{{ render(vars.day) | date('EEEE', locale='en') }}"
+    cases:
+      Saturday:
+        - id: weekly
+          type: io.kestra.plugin.core.log.Log
+          message: Summing up the week.
+      Sunday:
+        - id: rest
+          type: io.kestra.plugin.core.log.Log
+          message: Nothing to report.
+    defaults:
+      - id: daily
+        type: io.kestra.plugin.core.log.Log
+        message: "Report for {{ render(vars.day) | date('d MMMM') }}"
+
+triggers:
+  - id: morning
+    type: io.kestra.plugin.core.trigger.Schedule
+    cron: "0 7 * * *"

@@ -1,0 +1,42 @@
+"""Waiting for, and reading, an app that Textual's Pilot drives."""
+
+import asyncio
+import time
+
+from textual import events
+
+
+def screen_text(app):
+    """What the terminal would show."""
+    return "\n".join(strip.text.rstrip() for strip in app.screen._compositor.render_strips())
+
+
+async def until(app, condition, timeout=60):
+    """Wait until `condition()` is true, and return it."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        assert app.is_running, "the app has ended"
+        assert time.monotonic() < deadline, f"gave up waiting; the screen shows:\n{screen_text(app)}"
+        await asyncio.sleep(0.02)
+    return result
+
+
+async def sees(app, *texts):
+    await until(app, lambda: all(text in screen_text(app) for text in texts))
+
+
+async def loses(app, text):
+    await until(app, lambda: text not in screen_text(app))
+
+
+async def press(app, *keys):
+    """Send keys in one burst, and wait for their effect. It is many times quicker than `pilot.press`."""
+    for key in keys:
+        name = {" ": "space"}.get(key, key)
+        app.keyboard.accept(events.Key(name, key if len(key) == 1 else {"space": " "}.get(key)))
+    await app.keyboard.drained()
+
+
+async def write(app, text):
+    """Type a text, key by key."""
+    await press(app, *({"\n": "enter", "\t": "tab"}.get(character, character) for character in text))

@@ -1,0 +1,73 @@
+"""The list of completions at the cursor."""
+
+from collections.abc import Callable, Sequence
+
+from rich.cells import cell_len
+from textual import on
+from textual.geometry import Offset
+
+from widgets.choices import ChoiceList, Row
+from widgets.editor.editor import CodeEditor
+
+_MOST_ROWS, _MOST_COLUMNS, _BORDER = 8, 72, 2
+
+
+class Popup(ChoiceList):
+    """Floats over the screen and takes the editor's arrows, Tab, Enter and Esc while it is open."""
+
+    DEFAULT_CSS = """
+    Popup {
+        display: none; position: absolute; layer: popup;
+        background: $panel; border: round $primary;
+        border-subtitle-color: $foreground; border-subtitle-style: dim;
+    }
+    """
+
+    def __init__(self, editor: CodeEditor) -> None:
+        super().__init__()
+        self._editor = editor
+        self._accept: Callable[[int], None] = lambda index: None
+        self._eager = False
+
+    def open(self, rows: Sequence[Row], accept: Callable[[int], None], *, typed: int, eager: bool) -> None:
+        """Show rows under the word, of which `typed` characters are there. Enter accepts only if `eager`."""
+        if not rows:
+            self.close()
+            return
+        self._accept, self._eager = accept, eager
+        self.show(rows)
+        room, cursor = self.screen.size, self._editor.cursor_screen_offset
+        widths = [max(cell_len(str(row[part])) for row in rows[:50]) for part in range(3)]
+        width = min(sum(widths) + 8, _MOST_COLUMNS, room.width)
+        below = room.height - cursor.y - 2
+        height = min(len(rows), _MOST_ROWS) + _BORDER
+        height = min(height, max(below, cursor.y))
+        top = cursor.y + 1 if height <= below else cursor.y - height
+        self.styles.width, self.styles.height = width, height
+        self.absolute_offset = Offset(max(0, min(cursor.x - typed - 3, room.width - width)), top)
+        self.border_subtitle = f"Tab, {len(rows)} in all" if len(rows) > _MOST_ROWS else "Tab"
+        self.display = True
+        self._editor.intercept = self._take
+
+    def close(self) -> None:
+        if self._editor.intercept:
+            self.display = False
+            self._editor.intercept = None
+
+    def _take(self, key: str) -> bool:
+        if self.steer(key):
+            self._eager = True
+        elif key == "tab" or (key == "enter" and self._eager):
+            self._choose()
+        elif key == "escape":
+            self.close()
+        else:
+            if key in ("enter", "left", "right", "home", "end"):
+                self.close()
+            return False
+        return True
+
+    @on(ChoiceList.Clicked)
+    def _choose(self) -> None:
+        self.close()
+        self._accept(self.cursor)
