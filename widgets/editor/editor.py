@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from os.path import commonprefix
 from typing import ClassVar
 
 from textual import events
@@ -111,8 +110,8 @@ class CodeEditor(Area):
     def rewrite(self, text: str) -> None:
         """Make this the text, in one step that can be undone, touching only the stretch that differs."""
         old = self.text
-        start = len(commonprefix([old, text]))
-        tail = len(commonprefix([old[start:][::-1], text[start:][::-1]]))
+        start = _shared(old, text)
+        tail = _shared(old[start:][::-1], text[start:][::-1])
         if old != text:
             self.history.checkpoint()
             self.replace(text[start : len(text) - tail], self.locate(start), self.locate(len(old) - tail))
@@ -160,3 +159,9 @@ class CodeEditor(Area):
         replaced, count = self.sought.subn(lambda _: text, self.text) if self.sought else (self.text, 0)
         self.rewrite(replaced)
         return count
+
+
+def _shared(one: str, other: str) -> int:
+    """How many characters two texts have in common at their start."""
+    differences = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))

@@ -24,7 +24,7 @@ GROUPS: dict[str, tuple[Action, ...]] = {
     ),
     "Lists and text": (
         Action("search", "ctrl+f /", "Find", "Find text"),
-        Action("next_match", "ctrl+n n", "Next", "Go to the next match"),
+        Action("next_match", "n", "Next", "Go to the next match"),
         Action("previous_match", "N", "Previous", "Go to the previous match"),
         Action("filter", "&", "Filter", "Filter the rows"),
         Action("add", "a", "Add", "Add one"),

@@ -49,10 +49,10 @@ def edit(app: App[Any], text: str, name: str, line: int = 1) -> str:
         command.append(f"+{line}")
     with tempfile.TemporaryDirectory(prefix="flowdeck-") as folder:
         path = Path(folder, name)
-        path.write_text(text, "utf-8")
+        path.write_text(text, "utf-8", "surrogateescape")
         if status := hand_over(app, [*command, str(path)]):
             raise FlowdeckError(f"{command[0]} ended with status {status}, so its changes were left out")
-        return path.read_text("utf-8-sig", errors="replace")
+        return path.read_text("utf-8-sig", "surrogateescape")
 
 
 def page(app: App[Any], path: Path) -> None:

@@ -1,0 +1,120 @@
+"""An open file: its text, and how that stands to what is on disk."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from engine.errors import FlowdeckError
+from widgets.editor import Sheet
+
+LARGEST_FILE = 8_000_000
+_BOM = "\ufeff"
+
+
+class Document:
+    """One file, with the text being edited in `sheet`. Its line ends, BOM and undecodable bytes survive a save."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._signature: tuple[int, ...] | None = None
+        self._newline, self._bom = "\n", ""
+        self.saved = self._read()
+        """The file's text when the user last saw it, or `None` if there is no file."""
+        self.theirs: str | None = None
+        """A change on disk that has been neither taken nor turned down."""
+        self.is_yaml = path.suffix.lower() in (".yaml", ".yml")
+        self.sheet = Sheet(self.saved or "", "yaml" if self.is_yaml else f"_{path.suffix or '.txt'}")
+
+    def restore(self, text: str, base: str | None) -> None:
+        """Go on from unsaved text, which was begun when the file held `base`."""
+        self.sheet.replace_range((0, 0), self.sheet.end, text)
+        if self.saved not in (None, base, text):
+            self.saved, self.theirs = base, self.saved
+
+    @property
+    def text(self) -> str:
+        return self.sheet.text
+
+    @property
+    def unsaved(self) -> bool:
+        return self.text != self.saved
+
+    def look_at_disk(self) -> bool:
+        """Note any change to the file in `theirs`, and say whether there was one."""
+        if self._signature == _signature(self.path):
+            return False
+        on_disk = self._read()
+        if on_disk is None or on_disk == self.text:
+            self.saved = on_disk
+        self.theirs = on_disk if on_disk != self.saved else None
+        return True
+
+    def acknowledge(self) -> None:
+        """The user has seen the change on disk, so a save may replace it."""
+        if self.theirs is not None:
+            self.saved, self.theirs = self.theirs, None
+
+    def save(self) -> None:
+        self.look_at_disk()
+        if self.theirs is not None:
+            raise FlowdeckError(f"{self.path.name} changed on disk, so it was not saved")
+        content = self._bom + self.text.replace("\n", self._newline)
+        try:
+            write_atomically(self.path, content.encode(errors="surrogateescape"))
+        except OSError as error:
+            raise FlowdeckError(f"cannot save {self.path}: {error.strerror}", hint="your text is kept") from None
+        self.saved, self._signature = self.text, _signature(self.path)
+
+    def _read(self) -> str | None:
+        self._signature = _signature(self.path)
+        if self._signature is None:
+            return None
+        if not self.path.is_file() or self._signature[0] > LARGEST_FILE:
+            raise FlowdeckError(f"{self.path.name} is not a text file of up to {LARGEST_FILE // 10**6} MB")
+        try:
+            content = self.path.read_bytes().decode(errors="surrogateescape")
+        except OSError as error:
+            raise FlowdeckError(f"cannot read {self.path}: {error.strerror}") from None
+        if "\0" in content:
+            raise FlowdeckError(f"{self.path.name} is not UTF-8 text", hint="if it is text, save it as UTF-8")
+        self._bom = _BOM if content.startswith(_BOM) else ""
+        self._newline = max(("\r\n", "\n", "\r"), key=content.count) if "\r" in content else "\n"
+        return content.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _signature(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file's content so that a crash leaves the old or the new. Its mode, owner and links are kept."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Opening it gives a new file the usual mode, and refuses one that is read-only.
+    with path.open("ab") as original:
+        status = os.fstat(original.fileno())
+        if status.st_nlink > 1 or status.st_uid != os.getuid() or not os.access(path.parent, os.W_OK):
+            # A new file would part from its other names or its owner, so this one is written in place.
+            original.truncate(0)
+            original.write(content)
+            original.flush()
+            os.fsync(original.fileno())
+            return
+    descriptor, name = tempfile.mkstemp(prefix=".flowdeck-", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        with suppress(PermissionError):
+            os.chown(name, -1, status.st_gid)
+        shutil.copymode(path, name)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -1,0 +1,55 @@
+"""Unsaved text, kept on disk so that it outlives a crash or a dropped connection."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid4, uuid5
+
+import msgspec
+
+
+class Draft(msgspec.Struct, frozen=True):
+    """Unsaved text, and the saved text that it started from. Both are bytes, since a file need not be valid UTF-8."""
+
+    path: bytes
+    """From the workspace's root, so that a workspace can be moved."""
+    text: bytes
+    base: bytes | None
+
+
+class Drafts:
+    """The drafts of one running app. Each app writes files of its own, so two never overwrite each other's."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._owner = uuid4().hex[:8]
+        self._written: dict[bytes, Draft] = {}
+
+    def adopt(self) -> list[Draft]:
+        """Take over the newest draft of each file. An older one stays, for the next start."""
+        for file in sorted(self._folder.glob("*.draft"), key=lambda file: file.stat().st_mtime, reverse=True):
+            try:
+                draft = msgspec.msgpack.decode(file.read_bytes(), type=Draft)
+                if draft.path not in self._written:
+                    file.replace(self._file(draft.path))
+                    self._written[draft.path] = draft
+            except (OSError, msgspec.DecodeError):
+                continue
+        return list(self._written.values())
+
+    def keep(self, drafts: Iterable[Draft]) -> None:
+        """Make these the drafts on disk, and drop this app's others."""
+        wanted = {draft.path: draft for draft in drafts}
+        for path, draft in wanted.items():
+            file = self._file(path)
+            if self._written.get(path) != draft or not file.exists():
+                self._folder.mkdir(parents=True, exist_ok=True)
+                partial = file.with_suffix(".partial")
+                partial.write_bytes(msgspec.msgpack.encode(draft))
+                partial.replace(file)
+        for path in self._written.keys() - wanted.keys():
+            self._file(path).unlink(missing_ok=True)
+        self._written = wanted
+
+    def _file(self, path: bytes) -> Path:
+        return self._folder / f"{uuid5(NAMESPACE_URL, ascii(os.fsdecode(path))).hex[:16]}-{self._owner}.draft"
