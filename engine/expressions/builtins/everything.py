@@ -1,0 +1,5 @@
+"""Importing this fills the catalogue."""
+
+from engine.expressions.builtins import numbers, outside
+
+__all__ = ["numbers", "outside"]

@@ -1,0 +1,134 @@
+"""Hides secrets in whatever is stored or shown."""
+
+from binascii import b2a_base64
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
+from typing import Any, AnyStr
+
+MASK = "******"
+# A line or an encoding of a secret that is shorter than this would match ordinary text, and tell little.
+SHORTEST_PART = 4
+
+
+class Masker:
+    """The secrets of one execution, in every form in which they are likely to be printed.
+
+    One thread may add while others mask.
+    """
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self.values: list[str] = []
+        """The secrets as they were added, from which an equal masker can be made."""
+        self.longest = 0
+        """Bytes in the longest form: a stream must hold back one less to catch a secret that spans two chunks."""
+        self._added: set[str] = set()
+        self._known: set[str] = set()
+        self._texts: list[str] = []
+        self._bytes: list[bytes] = []
+        for value in values:
+            self.add(value)
+
+    def __bool__(self) -> bool:
+        return bool(self._texts)
+
+    def add(self, value: str) -> None:
+        """Mask the value from now on, with each of its lines and its base64, URL-encoded and JSON-escaped forms."""
+        if value in self._added or not value.strip():
+            return
+        self._added.add(value)
+        self.values.append(value)
+        for form in _forms(value):
+            if form not in self._known:
+                self._known.add(form)
+                self._texts.append(form)
+                self._bytes.append(encoded := _encode(form))
+                self.longest = max(self.longest, len(encoded))
+
+    def holds(self, text: str) -> bool:
+        return any(form in text for form in self._texts)
+
+    def mask(self, text: str, cover: Callable[[str], str] = lambda _secret: MASK) -> str:
+        """The text with each secret replaced by what `cover` makes of it."""
+        return _replace(text, self._texts, cover)
+
+    def mask_bytes(self, data: bytes) -> bytes:
+        mask = MASK.encode()
+        return _replace(data, self._bytes, lambda _secret: mask)
+
+    def mask_value(self, value: Any, cover: Callable[[str], str] = lambda _secret: MASK) -> Any:
+        """A JSON value with its text, keys and numbers masked; the same object if it holds no secret."""
+        if not self._texts or value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            return self.mask(value, cover)
+        if isinstance(value, int | float | Decimal):
+            return cover(str(value)) if str(value) in self._known else value
+        if isinstance(value, list | tuple):
+            items = [self.mask_value(item, cover) for item in value]
+            return value if _same(items, value) else items
+        if isinstance(value, Mapping):
+            pairs = [part for pair in value.items() for part in pair]
+            masked = self.mask_value(pairs, cover)
+            return value if masked is pairs else dict(zip(masked[::2], masked[1::2], strict=True))
+        return value
+
+
+def _same(first: Iterable[object], second: Iterable[object]) -> bool:
+    return all(one is other for one, other in zip(first, second, strict=True))
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _replace(text: AnyStr, forms: list[AnyStr], cover: Callable[[AnyStr], AnyStr]) -> AnyStr:
+    """Secrets that overlap are covered as one, so that masking one leaves no end of the other showing."""
+    spans = []
+    for form in forms:
+        start = text.find(form) if form in text else -1
+        while start >= 0:
+            spans.append((start, start + len(form)))
+            start = text.find(form, start + len(form))
+    if not spans:
+        return text
+    spans.sort()
+    pieces = []
+    done, (start, end) = 0, spans[0]
+    for next_start, next_end in spans:
+        if next_start >= end:
+            pieces += text[done:start], cover(text[start:end])
+            done, start = end, next_start
+        end = max(end, next_end)
+    return text[:0].join([*pieces, text[done:start], cover(text[start:end]), text[end:]])
+
+
+def _forms(value: str) -> Iterator[str]:
+    # Space around a secret, such as the last newline of a file, is not part of it, and keeps log lines apart.
+    secret = value.strip()
+    yield secret
+    for line in secret.splitlines():
+        # Lines such as "}," or "-----" say nothing, and are everywhere.
+        if len(line := line.strip()) >= SHORTEST_PART and any(map(str.isalnum, line)):
+            yield line
+    for text in {value, secret}:
+        yield from (form for form in _encodings(text) if len(form) >= SHORTEST_PART and form != value)
+
+
+def _encodings(text: str) -> Iterator[str]:
+    from json import dumps
+    from urllib.parse import quote, quote_plus
+
+    data = _encode(text)
+    yield from (dumps(text)[1:-1], dumps(text, ensure_ascii=False)[1:-1])
+    java_style = quote_plus(data, safe="*").replace("~", "%7E")
+    yield from (quote(data), quote(data, safe=""), quote_plus(data), java_style)
+    for encoded in _base64_forms(data):
+        yield from (encoded, encoded.replace("+", "-").replace("/", "_"))
+
+
+def _base64_forms(data: bytes) -> Iterator[str]:
+    """The base64 of the data alone, and the characters that it decides wherever it stands in longer data."""
+    yield b2a_base64(data, newline=False).decode()
+    for shift in range(3):
+        encoded = b2a_base64(bytes(shift) + data, newline=False).decode()
+        yield encoded[(shift * 8 + 5) // 6 : (shift + len(data)) * 8 // 6]
