@@ -27,7 +27,7 @@ def read_rows(
     with reading(path, charset) as file:
         while chunk := file.read(1 << 16):
             yield from builder.feed(chunk)
-        if file.tell():
+        if path.stat().st_size:
             yield from builder.feed("")
 
 
