@@ -8,14 +8,18 @@ import pytest
 
 from tests.services.harness import HOST, TOOLS, find_module, find_program, free_port, running, service_folder
 
-# Snowflake's answer to a login has fields that the emulator leaves out and version 5 of the connector requires.
+# Snowflake's answers to a login and to a PUT have fields that the emulator leaves out and version 5 of the connector requires.
 SERVE = """
 import sys, uvicorn, fakesnow.server as server
 
 class Response(server.JSONResponse):
     def render(self, content):
-        if "token" in (content.get("data") or {}):
-            content["data"] |= {"masterToken": "master", "sessionId": 1}
+        data = content.get("data") or {}
+        if "token" in data:
+            data |= {"masterToken": "master", "sessionId": 1}
+        if "stageInfo" in data:
+            data["stageInfo"]["region"] = "local"
+            data["overwrite"] = True
         return super().render(content)
 
 server.JSONResponse = Response
