@@ -13,7 +13,7 @@ from engine.expressions.values import describe
 
 def call_filter(frame: Frame, node: tree.Filter, operand: Any, arguments: list[Any]) -> Any:
     builtin = builtins("filter").get(node.name) or _unknown(frame, node, "filter")
-    if operand is None and not builtin.takes_null:
+    if operand is None and builtin.null == "skipped":
         return None
     return _call(frame, node, builtin, [operand], arguments)
 

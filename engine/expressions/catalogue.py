@@ -15,6 +15,7 @@ from engine.errors import FlowdeckError, did_you_mean
 from engine.expressions.values import LISTS, describe, is_number, java_text
 
 Kind = Literal["filter", "function", "test", "method"]
+Null = Literal["skipped", "taken", "refused"]
 Printed = NewType("Printed", str)
 """Any value, which arrives as the text that Java would make of it."""
 
@@ -52,8 +53,14 @@ class Parameter(Struct, frozen=True):
             if any(kind in types and isinstance(value, kind) for kind in (Mapping, str)):
                 return value
         hint = None
-        if isinstance(value, str) and (list in types or Mapping in types):
+        if isinstance(value, str) and value[:1] in ("[", "{") and (list in types or Mapping in types):
             hint = "parse JSON text with fromJson(...)"
+        elif isinstance(value, (*LISTS, Mapping)) and self.name in ("json", "yaml", "ion"):
+            hint = "it is parsed already, so use it as it is"
+        elif self.name == "replace_pairs":
+            hint = "write replace({'old': 'new'})"
+        elif is_number(value) and str in types and not self.name:
+            hint = 'turn it into text with "| string"'
         elif isinstance(value, str) and int in types:
             hint = 'turn text into a number with "| number"'
         role = f' as "{self.name}"' if self.name else ""
@@ -73,7 +80,7 @@ class Builtin:
         name: str,
         function: Callable[..., Any],
         generations: tuple[str, ...],
-        takes_null: bool,
+        null: Null,
         pure: bool,
         blocks: bool,
     ) -> None:
@@ -81,7 +88,7 @@ class Builtin:
         self.name = name
         self.function = function
         self.generations = generations
-        self.takes_null = takes_null
+        self.null = null
         self.pure = pure
         self.blocks = blocks
         code = function.__code__
@@ -122,6 +129,8 @@ class Builtin:
     def suits(self, operand: object) -> bool:
         """Whether a method belongs to values of this type."""
         types = self._signature[0].types
+        if Printed in types:  # these are filters too, which take any value; as methods they are those of text
+            return isinstance(operand, str) or self.name == "toString"
         return not types or isinstance(operand, types)
 
     def arrange(self, names: list[str | None]) -> list[int | None]:
@@ -150,7 +159,7 @@ class Builtin:
             value = values[index]
             if value is None and not parameter.required:
                 values[index] = parameter.default
-            elif value is not None or not (self.takes_null and index == 0):
+            elif value is not None or not (self.null == "taken" and index == 0):
                 values[index] = parameter.accept(value, self.name)
         return self.function(*values, frame=frame) if self._wants_frame else self.function(*values)
 
@@ -176,18 +185,18 @@ def register(
     name: str,
     *,
     only: str | None = None,
-    takes_null: bool = False,
+    null: Null = "skipped",
     pure: bool = True,
     blocks: bool = False,
 ) -> Callable[[_Function], _Function]:
     """Add a function to the catalogue. `only` is the one generation that has it.
 
-    Unless it `takes_null`, a filter gives null for null without being called, and the rest refuse a null operand.
+    `null` says what becomes of a null operand, or first argument. Most filters are skipped, and give null.
     """
 
     def add(function: _Function) -> _Function:
         generations = (only,) if only else ("1.3", "2.0")
-        _REGISTERED[kind][name] = Builtin(kind, name, function, generations, takes_null, pure and not blocks, blocks)
+        _REGISTERED[kind][name] = Builtin(kind, name, function, generations, null, pure and not blocks, blocks)
         return function
 
     return add

@@ -8,7 +8,7 @@ from typing import Any
 
 from engine.errors import FlowdeckError, LimitError
 from engine.expressions import limits
-from engine.expressions.values import LISTS, describe, is_number, java_text
+from engine.expressions.values import LISTS, describe, is_number, java_text, parse_number
 
 _MAX_BITS = int(limits.MAX_DIGITS * math.log2(10))
 _DECIMAL128 = Context(prec=34)
@@ -24,7 +24,7 @@ def truth(value: object) -> bool:
 
 
 def equal(left: Any, right: Any) -> bool:
-    """Numbers are equal by value, but no boolean equals a number."""
+    """Whether two values are the same. 1 and 1.0 are, but no boolean equals a number."""
     if left is right:
         return bool(left == right) if isinstance(left, float) else True
     if isinstance(left, str):
@@ -70,7 +70,11 @@ def _arithmetic(
                 raise LimitError(f"a number may have up to {limits.MAX_DIGITS:,} digits")
             return result
         if not (is_number(left) and is_number(right)):
-            raise _refusal(action, left, right)
+            # Kestra 2.0 calculates with text that spells a number.
+            numbers = [parse_number(side) if isinstance(side, str) else side for side in (left, right)]
+            if not all(map(is_number, numbers)):
+                raise _refusal(action, left, right)
+            return calculate(*numbers)
         left, right = _alike(left, right)
         return on_decimals(left, right) if isinstance(left, Decimal) else on_floats(float(left), float(right))
 

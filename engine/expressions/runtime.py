@@ -46,19 +46,10 @@ def unary(frame: Frame, node: tree.Unary, operand: Any) -> Any:
 
 
 def binary(frame: Frame, node: tree.Binary, left: Any, right: Any) -> Any:
-    if node.operator in ("-", "*", "/", "%") and frame.host.compat == "2.0" and not isinstance(left, LISTS):
-        left, right = _as_number(left), _as_number(right)
     try:
         return operators.BINARY[node.operator](left, right)
     except FAULTS as error:
         raise frame.fault(node, error) from None
-
-
-def _as_number(value: Any) -> Any:
-    from engine.expressions.builtins.numbers import parse_number
-
-    number = parse_number(value) if isinstance(value, str) else None
-    return value if number is None else number
 
 
 def interpolate(frame: Frame, node: tree.Interpolation, parts: list[Any]) -> Any:
@@ -88,7 +79,7 @@ def loop(frame: Frame, node: tree.For, items: Any) -> Iterator[None]:
     if items is None:
         return
     if isinstance(items, Mapping):
-        items = [Entry(key=key, value=value) for key, value in items.items()]
+        items = Entry.all_of(items)
     if not isinstance(items, LISTS):
         hint = "parse JSON text with fromJson(...)" if isinstance(items, str) else None
         raise frame.fault(node.items, FlowdeckError(f"cannot loop over {describe(items)}", hint=hint))

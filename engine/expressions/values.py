@@ -1,5 +1,6 @@
 """Values as Kestra prints them, and as our messages describe them."""
 
+import re
 import sys
 from collections.abc import Mapping
 from decimal import Decimal
@@ -14,12 +15,17 @@ from engine.expressions import limits
 Number = int | float | Decimal
 LISTS = (list, tuple)
 
+_NUMBER = r"([-+]?[0-9]+)[lL]?|([-+]?0[xX][0-9a-fA-F]+)|([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fFdD]?"
 # What a list or map counts for against the limit on text, so that a value built to double itself is refused in time.
 _CONTAINER_WEIGHT = 32
 
 
 class Entry(dict[str, Any]):
     """One `key` and `value` of a map that a loop goes through."""
+
+    @classmethod
+    def all_of(cls, mapping: Mapping[Any, Any]) -> list["Entry"]:
+        return [cls(key=key, value=value) for key, value in mapping.items()]
 
 
 def is_number(value: object) -> bool:
@@ -134,6 +140,17 @@ def parse_json(text: str | bytes) -> Any:
         raise FlowdeckError(f"{describe(text)} is not JSON: {reason}") from None
     except RecursionError:
         raise FlowdeckError(f"JSON may be nested up to about {sys.getrecursionlimit():,} deep") from None
+
+
+def parse_number(text: str) -> int | float | None:
+    """The number that the text spells as Java would, or None. A leading zero does not mean octal."""
+    if len(text) > limits.MAX_DIGITS:
+        return None
+    if text.isascii() and text.isdigit():
+        return int(text)
+    if not (match := re.fullmatch(_NUMBER, text.strip())):
+        return None
+    return int(match[1]) if match[1] else int(match[2], 16) if match[2] else float(match[3])
 
 
 def describe(value: object) -> str:

@@ -1,5 +1,17 @@
 """Importing this fills the catalogue."""
 
-from engine.expressions.builtins import numbers, outside
-
-__all__ = ["numbers", "outside"]
+# ruff: noqa: F401
+from engine.expressions.builtins import (
+    checks,
+    collections,
+    context,
+    dates,
+    documents,
+    encoding,
+    http,
+    identifiers,
+    methods,
+    numbers,
+    outside,
+    text,
+)

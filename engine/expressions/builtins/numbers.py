@@ -1,35 +1,24 @@
 """Numbers."""
 
-import re
 from decimal import Decimal
 from typing import Any
 
 from engine.errors import FlowdeckError, did_you_mean
-from engine.expressions import limits
 from engine.expressions.catalogue import register
 from engine.expressions.operators import BINARY
-from engine.expressions.values import Number, describe, is_number
+from engine.expressions.values import Number, describe, is_number, parse_number
 
-_NUMBER = r"([-+]?[0-9]+)[lL]?|([-+]?0[xX][0-9a-fA-F]+)|([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fFdD]?"
 _WHOLE_TYPES = ("INT", "LONG", "BIGINTEGER")
 _TYPES = (*_WHOLE_TYPES, "FLOAT", "DOUBLE", "BIGDECIMAL")
-
-
-def parse_number(text: str) -> int | float | None:
-    """The number that the text spells as Java would, or None. A leading zero does not mean octal."""
-    if len(text) > limits.MAX_DIGITS:
-        return None
-    if text.isascii() and text.isdigit():
-        return int(text)
-    if not (match := re.fullmatch(_NUMBER, text.strip())):
-        return None
-    return int(match[1]) if match[1] else int(match[2], 16) if match[2] else float(match[3])
 
 
 @register("filter", "number")
 def number(value: Any, type_: str | None = None) -> Number:
     """Read text as a number; type is INT, LONG, FLOAT, DOUBLE, BIGINTEGER or BIGDECIMAL."""
-    parsed: Number | None = parse_number(value) if isinstance(value, str) else value if is_number(value) else None
+    if not isinstance(value, str):
+        hint = 'it is a number already: leave out "| number"' if is_number(value) else None
+        raise FlowdeckError(f"number reads text, not {describe(value)}", hint=hint)
+    parsed = parse_number(value)
     if parsed is None:
         raise FlowdeckError(f"{describe(value)} is not a number")
     if type_ is None:
@@ -42,11 +31,11 @@ def number(value: Any, type_: str | None = None) -> Number:
             raise FlowdeckError(f"{describe(value)} is not a whole number", hint="round it with | numberFormat('0')")
         return parsed
     if type_ == "BIGDECIMAL":
-        return Decimal(parsed if isinstance(parsed, int) else str(value).strip().rstrip("fFdD"))
+        return Decimal(parsed if isinstance(parsed, int) else value.strip().rstrip("fFdD"))
     return float(parsed)
 
 
-@register("filter", "abs")
+@register("filter", "abs", null="refused")
 def absolute(value: Number) -> Number:
     """The number without its sign."""
     return value.copy_abs() if isinstance(value, Decimal) else abs(value)
