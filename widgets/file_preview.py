@@ -34,6 +34,10 @@ class FilePreview(LineList):
         """Why reading stopped early, if it did."""
 
     @property
+    def is_table(self) -> bool:
+        return bool(self._widths)
+
+    @property
     def status(self) -> str:
         parts = [units.count(self.row_count, "row" if self._widths else "line") + (" so far" if self._unread else "")]
         if self._widths:

@@ -21,7 +21,7 @@ class LogRow(NamedTuple):
 
     time: float
     level: str
-    task_run_id: str | None
+    task_run: int | None
     label: str
     message: str
     repeats: int = 1
@@ -88,6 +88,12 @@ class LogView(LineList):
         self.source, self._anchor, self._top = source, None, 0
         self._seen, self.following = self.row_count, at is None
         self.move_to(self.row_count if at is None else at)
+        self.post_message(self.Changed(self))
+
+    def show_line(self, index: int) -> None:
+        """Stop following and put the cursor on a line, with the lines after it in sight."""
+        self.following, self._seen, self._top = False, self.row_count, max(0, index - 2)
+        self.move_to(index)
         self.post_message(self.Changed(self))
 
     def grown(self) -> None:

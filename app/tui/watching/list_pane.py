@@ -7,6 +7,7 @@ from textual import events, on
 from textual.containers import Horizontal
 from textual.widgets import Input, Static
 
+from app.tui.actions.action import spell
 from app.tui.shell.pane import Pane
 from engine.errors import FlowdeckError
 from widgets.line_list import LineList
@@ -94,6 +95,10 @@ class ListPane(Pane, Generic[View]):
         self.view = view
         self.bar = QueryBar(view)
         super().__init__(view, self.bar, title=title, id=id, hints=hints)
+
+    def key_of(self, action: str) -> str:
+        """An action's plainest key, for a sentence that names it."""
+        return spell(min(self.app.keyboard.keys[action], key=len, default="")) or "The palette"
 
     def do_search(self) -> None:
         origin = self.view.cursor

@@ -1,0 +1,163 @@
+"""What the inspector says about a task run: its properties as rendered, its attempts and its metrics."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import pairwise
+from typing import Any, get_args
+
+from msgspec import structs
+from rich.text import Text
+
+from engine.model.base import Model
+from engine.model.models import model_shape
+from engine.model.nodes import NOWHERE, Mapping, Node, Scalar, Sequence, scalars_in
+from engine.model.records import Execution, Stateful, TaskRun
+from engine.model.specs import TaskSpec
+from widgets import states, units
+from widgets.text import fit, literal, plain, plain_lines
+from widgets.text_lines import Line
+from widgets.timeline import whereabouts
+from widgets.value_tree import value_text
+
+MASK = "******"
+_NAME_WIDTH = 13
+_SOURCES = {
+    "mock": "This task was mocked, and did not run.",
+    "reuse": "This result was reused from an earlier execution.",
+    "cache": "This result came from the task cache.",
+}
+
+
+def field(name: str, text: str, style: str = "", *, arrow: bool = False) -> Iterator[Line]:
+    """A name beside its value. A long name, or a value of several lines, puts the value below."""
+    lines = plain_lines(text.removesuffix("\n"))
+    lead = Text("→ " if arrow else "  ", "bold green")
+    if len(lines) > 1 or len(name) > _NAME_WIDTH - 2:
+        yield Line(Text("→ rendered", "bold green") if arrow else literal(name, "blue"), copied=text)
+        yield from (Line(Text(line, style), Text("  │ ", "green" if arrow else "dim"), text) for line in lines)
+    else:
+        yield Line(Text(lines[0], style), Text.assemble((fit(plain(name), _NAME_WIDTH - 2), "blue"), lead), text)
+
+
+@cache
+def _credential_keys(model: type[Model]) -> frozenset[str]:
+    """The properties that hold credentials, in a type and in the groups of properties inside it."""
+    keys: set[str] = set()
+    pending: list[Any] = [model]
+    seen: set[type] = set()
+    while pending:
+        kind = pending.pop()
+        if isinstance(kind, type) and issubclass(kind, Model) and kind not in seen:
+            seen.add(kind)
+            keys.update(key for key, declared in model_shape(kind).spellings.items() if declared.credential)
+            pending.extend(info.type for info in structs.fields(kind))
+        pending.extend(get_args(kind))
+    return frozenset(keys)
+
+
+def _leaves(node: Node, path: tuple[str, ...], child_tasks: set[int]) -> Iterator[tuple[tuple[str, ...], Scalar]]:
+    if isinstance(node, Scalar):
+        yield path, node
+    elif isinstance(node, Sequence):
+        for index, item in enumerate(node.items):
+            yield from _leaves(item, (*path, f"[{index}]"), child_tasks)
+    elif isinstance(node, Mapping) and id(node) not in child_tasks:
+        for key, value in node.entries.items():
+            yield from _leaves(value, (*path, key), child_tasks)
+
+
+def property_lines(spec: TaskSpec | None, run: TaskRun) -> Iterator[Line]:
+    """Each template above what it rendered to, and where a default came from."""
+    if run.error:
+        yield from field("error", run.error, "red")
+    if run.source:
+        yield Line(Text(_SOURCES[run.source], "magenta"))
+    unplaced = dict(run.rendered)
+    if spec:
+        own = {id(scalar) for scalar in scalars_in(spec.written)}
+        credentials = frozenset[str]().union(*map(_credential_keys, spec.plugins))
+        for path, scalar in _leaves(spec.node, (), {id(child.written) for child in spec.children}):
+            if path == ("id",):
+                continue
+            rendered = run.rendered.get(scalar.text)
+            unplaced.pop(scalar.text, None)
+            hidden = not credentials.isdisjoint(path)
+            written = MASK if hidden and "{{" not in scalar.text else scalar.text
+            first, *rest = field(".".join(path).replace(".[", "["), written, "" if rendered is None else "dim")
+            if id(scalar) not in own:
+                first.text.append("  (workspace defaults)" if scalar.start == NOWHERE else "  (pluginDefaults)", "dim")
+            yield from (first, *rest)
+            if rendered is not None:
+                yield from field("", MASK if hidden else rendered, arrow=True)
+    # Templates that the flow's text does not hold, such as a script read from a file.
+    for template, rendered in unplaced.items():
+        yield from field("template", template, "dim")
+        yield from field("", rendered, arrow=True)
+
+
+def history_lines(record: Stateful) -> Iterator[Line]:
+    """Each state, when it was entered and how long it lasted."""
+    for (state, start), (_, end) in pairwise([*record.history, (record.state, None)]):
+        assert start is not None
+        lasted = "" if end is None else units.duration(end - start)
+        glyph, style = states.badge(state)
+        yield Line(
+            Text.assemble("  ", (f"{units.clock(start, millis=True)}  ", "dim"), (fit(glyph, 14), style), lasted)
+        )
+
+
+def attempt_lines(run: TaskRun, now: float) -> Iterator[Line]:
+    for number, attempt in enumerate(run.attempts, 1):
+        heading = Text(f"Attempt {number} of {len(run.attempts)}, {units.duration(attempt.duration(now))}", "bold")
+        yield Line(heading.append(f" on {plain(attempt.worker)}" if attempt.worker else ""))
+        yield from history_lines(attempt)
+        for line in plain_lines(attempt.error) if attempt.error else ():
+            yield Line(Text(line, "red"), Text("  "), attempt.error)
+    if not run.attempts or len(run.history) > len(run.attempts[0].history) + 1:
+        yield Line(Text("The task run", "bold"))
+        yield from history_lines(run)
+    if place := whereabouts(run, now):
+        yield from field("worker", place)
+
+
+def metric_cells(run: TaskRun) -> list[tuple[str, str, str, str]]:
+    """Name, value, type and tags."""
+    return [
+        (
+            metric.name,
+            units.duration(metric.value) if metric.type == "timer" else f"{metric.value:,.12g}",
+            metric.type,
+            pairs(metric.tags.items()),
+        )
+        for metric in run.metrics
+    ]
+
+
+def pairs(items: Iterable[tuple[str, Any]]) -> str:
+    """`color=green size=3`, each value cut short."""
+    return " ".join(f"{key}={plain(value_text(value)[:60])}" for key, value in items)
+
+
+def execution_lines(execution: Execution, now: float) -> Iterator[Line]:
+    """All that is known of an execution as a whole."""
+    took = units.duration(execution.duration(now))
+    yield Line(Text.assemble(states.badge(execution.state), f" after {took}" if execution.ended else ""))
+    if execution.error:
+        yield from field("error", execution.error, "red")
+    facts = {
+        "id": execution.id,
+        "flow": execution.flow_name,
+        "revision": str(execution.revision),
+        "started": units.stamp(execution.started),
+        "by": execution.trigger_id or {"hand": "hand", "api": "the API", "trigger": "a trigger"}[execution.origin],
+        "subflow of": execution.parent_id,
+        "replay of": execution.original_id,
+        "retried by": execution.successor_id,
+    }
+    for name, text in facts.items():
+        yield from field(name, text) if text else ()
+    for title, values in (("Inputs", execution.inputs), ("Outputs", execution.outputs), ("Labels", execution.labels)):
+        if values:
+            yield from (Line(Text()), Line(Text(title, "bold")))
+        for name, value in values.items():
+            yield from field(name, value_text(value))
