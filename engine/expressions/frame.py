@@ -156,11 +156,10 @@ class Frame:
             return error
         if isinstance(error, FlowdeckError):
             message, hint = error.message, error.hint
+        elif isinstance(error, ArithmeticError):
+            message, hint = "a number or a date is out of range", None
         else:
-            message, hint = (
-                "a number or date is out of range" if isinstance(error, ArithmeticError) else str(error),
-                None,
-            )
+            message, hint = str(error), None
         return ExpressionError(message, hint=hint, template=source, start=node.start, end=node.end)
 
     def text(self, body: Iterable[tree.Node]) -> str:

@@ -207,11 +207,11 @@ def _key_hint(owner: str, key: object, holder: Mapping[object, object]) -> str |
         return _ABSENT_VARIABLES["trigger"]
     if owner == "loop" and key in ("index0", "revindex0"):
         return "loop.index and loop.revindex already count from 0"
-    first = next(iter(holder), None)
-    if owner.startswith("outputs") and owner != "outputs" and isinstance(inner := holder.get(first), Mapping):
-        if isinstance(key, str) and key in inner:
-            step = "taskrun.value" if first not in ("vars", "outputs", "values") else f"'{first}'"
-            return f"it is one level down, as in {owner}[{step}].{key}"
+    if owner.startswith(("outputs.", "outputs[")) and isinstance(key, str):
+        for name, inner in islice(holder.items(), _MOST_LISTED):
+            if isinstance(inner, Mapping) and key in inner:
+                step = f".{name}" if name in ("vars", "outputs", "values", "row") else "[taskrun.value]"
+                return f"it is one level down, as in {owner}{step}.{key}"
     return did_you_mean(java_text(key), map(java_text, islice(holder, 2000)))
 
 

@@ -6,7 +6,6 @@ a response that merely holds one stay readable.
 """
 
 from collections.abc import Iterator, Mapping
-from os.path import commonprefix
 from typing import Any
 
 from engine.errors import FlowdeckError
@@ -68,6 +67,12 @@ def _lines(value: Any) -> Iterator[str]:
 
 def _difference(line: str, other: str) -> str:
     """The part of `line` that is not in `other`, with a margin for characters that agree by chance."""
-    start = len(commonprefix([line, other]))
-    end = len(line) - len(commonprefix([line[start:][::-1], other[start:][::-1]]))
+    start = _agreement(line, other)
+    end = len(line) - _agreement(line[start:][::-1], other[start:][::-1])
     return line[max(start - SHORTEST_PART, 0) : end + SHORTEST_PART]
+
+
+def _agreement(first: str, second: str) -> int:
+    """The length of the start that two texts share."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))

@@ -8,7 +8,6 @@ from engine.expressions.builtins import (
     dates,
     documents,
     encoding,
-    http,
     identifiers,
     methods,
     numbers,

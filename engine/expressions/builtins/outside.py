@@ -1,4 +1,4 @@
-"""Secrets, the KV store, files, logs and subflows: what the host of an execution provides."""
+"""Secrets, the KV store, files, logs, subflows and the web: what lies outside the template."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -142,3 +142,20 @@ def subflow(
         hint = f"see why with: flowdeck logs {result['id']}"
         raise FlowdeckError(f"the subflow {namespace}.{id_} ended as {result['state']}", hint=hint)
     return result
+
+
+@register("function", "http", blocks=True)
+def http(
+    uri: Printed,
+    method: str = "GET",
+    query: Mapping[str, Any] | None = None,
+    body: Any = None,
+    content_type: str = "application/json",
+    headers: Mapping[str, Any] | None = None,
+    options: Mapping[str, Any] | None = None,
+    accept: str = "application/json",
+) -> Any:
+    """Send a request, and give the value of its JSON or YAML response."""
+    from engine.expressions.web import request
+
+    return request(uri, method.upper(), query or {}, body, content_type, headers or {}, options or {}, accept)
