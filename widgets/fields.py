@@ -32,6 +32,10 @@ class TextField(Input):
         super().__init__(value, placeholder=plain(placeholder), password=password, compact=True)
         self.cursor_blink = False
 
+    def fill(self, value: str) -> None:
+        self.value = value
+        self.select_all()
+
 
 class PathField(TextField):
     """A path, which Tab completes as far as it can."""
@@ -66,6 +70,9 @@ class CodeField(CodeEditor):
     def value(self) -> str:
         return self.text
 
+    def fill(self, value: str) -> None:
+        self.rewrite(value)
+
     def _leave(self, key: str) -> bool:
         if key == "tab" or (key == "down" and self.cursor_at_last_line):
             self.screen.focus_next()
@@ -94,6 +101,11 @@ class ChoiceField(Widget, can_focus=True):
     def value(self) -> str:
         chosen = [choice for choice in self._choices if choice in self._chosen]
         return json.dumps(chosen) if self._many and self._chosen else "".join(chosen[:1])
+
+    def fill(self, value: str) -> None:
+        self._chosen = [str(item) for item in json.loads(value)] if self._many and value[:1] == "[" else [value]
+        choices, self._choices = self._choices, ()
+        self.offer(choices)
 
     def offer(self, choices: Sequence[str]) -> None:
         """Change what there is to choose from. What was chosen stays so if it is still there."""

@@ -1,9 +1,9 @@
 """The app itself: it holds the workspace and switches between the screens, which do the work."""
 
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from rich.text import Text
 from textual import events
@@ -22,6 +22,8 @@ from widgets.ascii_filter import AsciiFilter
 from widgets.units import count
 
 if TYPE_CHECKING:
+    from app.tui.flows.screen import FlowsScreen
+    from app.tui.runner import Runner
     from engine.workspace import Workspace
 
 T = TypeVar("T")
@@ -40,8 +42,8 @@ def _build(screen: str) -> Page:
     return page
 
 
-class FlowdeckApp(App[None], inherit_bindings=False):
-    """The workstation, on one workspace."""
+class FlowdeckApp(App[Path | None], inherit_bindings=False):
+    """The workstation, on one workspace. It ends with the folder to open next, if the user chose another."""
 
     TITLE = "flowdeck"
     ENABLE_COMMAND_PALETTE = False
@@ -59,12 +61,24 @@ class FlowdeckApp(App[None], inherit_bindings=False):
         self.first_file = file
         self.keyboard = Keyboard(self, preferences.keys)
         self.badges: dict[str, Text] = {}
+        self._tried_leaving = False
         self.animation_level = "none"
         for theme in themes.THEMES:
             self.register_theme(theme)
         self.use_theme(preferences.theme)
 
     # For screens
+
+    @cached_property
+    def runner(self) -> "Runner":
+        from app.tui.runner import Runner
+
+        return Runner(self)
+
+    @property
+    def flows(self) -> "FlowsScreen":
+        """The Flows screen, which is made first and holds the open files."""
+        return cast("FlowsScreen", self.get_screen_stack("flows")[0])
 
     async def show(self, section: str, target: object = None) -> None:
         """Go to a section and, given a target, to that place in it."""
@@ -78,6 +92,16 @@ class FlowdeckApp(App[None], inherit_bindings=False):
     async def ask(self, dialog: Screen[T]) -> T:
         """Show a dialog and wait for its answer. Only an async action or another worker can."""
         return await self.push_screen_wait(dialog)
+
+    def leave(self, next_folder: Path | None) -> None:
+        """End the app. If unsaved text cannot be kept, the first try only says so."""
+        was_warned, self._tried_leaving = self._tried_leaving, True
+        try:
+            self.flows.put_away()
+        except FlowdeckError as error:
+            if not was_warned:
+                raise FlowdeckError(error.message, hint="save your text, or quit again to lose it") from None
+        self.exit(next_folder)
 
     def set_badge(self, name: str, badge: Text | None) -> None:
         """Show, change or remove a note at the right of every screen's header."""
@@ -152,7 +176,21 @@ class FlowdeckApp(App[None], inherit_bindings=False):
         self.switch_mode("triggers")
 
     def do_quit(self) -> None:
-        self.exit()
+        self.leave(None)
+
+    async def do_open(self) -> None:
+        from app.tui.flows.open_anything import picker
+
+        if target := await self.ask(picker(self.flows)):
+            await self.show(*target)
+
+    def cannot_save_copied(self) -> str | None:
+        return None if self.clipboard else "Nothing has been copied"
+
+    async def do_save_copied(self) -> None:
+        from app.tui.watching.saving import save_as
+
+        await save_as(self, "Save the copied text", "copied.txt", [self.clipboard.encode(errors="replace")])
 
     def do_help(self) -> None:
         from app.tui.shell.help import Help

@@ -1,6 +1,7 @@
 """Questions that the app asks. Each is awaited from an async action: `name = await app.ask(Prompt("Name"))`."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
 
 from rich.text import Text
@@ -13,6 +14,7 @@ from textual.widgets import Input, Static
 from app.tui.actions import ACTIONS
 from engine.errors import FlowdeckError
 from widgets.choices import ChoiceList, best_matches
+from widgets.fields import PathField, TextField
 from widgets.text import literal, literal_block
 
 if TYPE_CHECKING:
@@ -87,10 +89,13 @@ class Prompt(Dialog[str]):
         note: str = "",
         password: bool = False,
         check: Callable[[str], object] | None = None,
+        folder: Path | None = None,
     ) -> None:
+        """Given a `folder`, Tab completes paths from it."""
         super().__init__(title)
-        self._field = Input(value, password=password, compact=True)
-        self._field.cursor_blink = False
+        self._field = PathField(value, folder) if folder else TextField(value, password=password)
+        # A suggestion that is only a beginning is there to be continued, not typed over.
+        self._field.select_on_focus = not value.endswith((".", "/"))
         self._note = Static(literal_block(note, "dim"))
         self._note.display = bool(note)
         self._check = check
@@ -156,8 +161,7 @@ class Picker(Dialog[T]):
     def __init__(self, title: str, choices: Iterable[Choice[T]], placeholder: str = "Type to narrow the list") -> None:
         super().__init__(title)
         self._choices = self._shown = list(choices)
-        self._field = Input(placeholder=placeholder, compact=True)
-        self._field.cursor_blink = False
+        self._field = TextField(placeholder=placeholder)
         self._list = ChoiceList()
 
     def compose_body(self) -> ComposeResult:

@@ -24,10 +24,8 @@ def palette(keyboard: Keyboard) -> Picker[str]:
         obstacle = keyboard.obstacle(name, offered[name]) if name in offered else "not in this pane"
         if name != "palette":
             choices.append(Choice(name, action.summary, obstacle or "", _spelt(keyboard.keys[name]), not obstacle))
-    # What the pane or screen itself does comes before what the app does everywhere.
-    depth = {name: len(node.ancestors) for name, node in offered.items()}
     everywhere = {action.name for action in GROUPS["Getting around"]}
-    choices.sort(key=lambda c: (not c.enabled, c.value in everywhere, -depth.get(c.value, 0)))
+    choices.sort(key=lambda c: (not c.enabled, c.value in everywhere))
     return Picker("Commands", choices, "Type a command")
 
 
@@ -69,7 +67,7 @@ def key_reference() -> str:
         "# Keys",
         "",
         "Ctrl and F keys work everywhere. The others work outside text, so press Esc first in the editor. An action",
-        "without a key is in the palette. [The app](app.md#preferences) shows how to change a key by its action's name.",
+        "without a key is in the palette. [The app](app.md#preferences) shows how to change a key, by its name here.",
         "",
         "`python -m app.tui.shell.help` prints this page from the app's table of actions.",
     ]

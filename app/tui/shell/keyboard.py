@@ -7,7 +7,6 @@ from typing import Any
 
 from textual import events
 from textual.app import App
-from textual.dom import DOMNode
 from textual.keys import KEY_ALIASES, Keys
 from textual.screen import ModalScreen
 
@@ -21,8 +20,9 @@ _KEY_NAMES = {key.value for key in Keys} | set(KEY_ALIASES) | {"space"}
 class Keyboard:
     """The keys of each action, and who answers it: the nearest `do_<action>` from the focused widget up to the app.
 
-    Beside it, `cannot_<action>` may return why the action can't run just now. An async handler runs as a worker, so it
-    can await a dialog. A `FlowdeckError` from either kind is shown to the user.
+    A widget or screen may list further objects that answer for it in `delegates`.
+    Beside a handler, `cannot_<action>` may return why the action can't run just now. An async handler runs as a
+    worker, so it can await a dialog. A `FlowdeckError` from either kind is shown to the user.
     """
 
     def __init__(self, app: App[Any], overrides: Mapping[str, str]) -> None:
@@ -44,18 +44,22 @@ class Keyboard:
         keys = [key for key in self.keys[name] if not typing or works_in_text(key) or key in ("escape", "enter")]
         return spell(keys[0], short=short) if keys else ""
 
-    def offered(self) -> dict[str, DOMNode]:
+    def keys_of(self, name: str) -> str:
+        """The action's first key, wherever the focus is, for a message."""
+        return spell(self.keys[name][0]) if self.keys[name] else f'"{ACTIONS[name].summary}" in the palette'
+
+    def offered(self) -> dict[str, object]:
         """Each action that something in focus answers, and what answers it."""
         return {name: node for name in ACTIONS if (node := self.answerer(name))}
 
-    def answerer(self, name: str) -> DOMNode | None:
+    def answerer(self, name: str) -> object:
         return next((node for node in self._chain() if hasattr(node, f"do_{name}")), None)
 
-    def obstacle(self, name: str, node: DOMNode) -> str | None:
+    def obstacle(self, name: str, node: object) -> str | None:
         check: Callable[[], str | None] | None = getattr(node, f"cannot_{name}", None)
         return check() if check else None
 
-    def perform(self, name: str, node: DOMNode | None = None) -> None:
+    def perform(self, name: str, node: object = None) -> None:
         node = node or self.answerer(name)
         if node is None:
             return
@@ -114,9 +118,10 @@ class Keyboard:
                     return True
         return False
 
-    def _chain(self) -> Iterator[DOMNode]:
+    def _chain(self) -> Iterator[object]:
         for node in (self._app.focused or self._app.screen).ancestors_with_self:
             yield node
+            yield from getattr(node, "delegates", ())
             if isinstance(node, ModalScreen):
                 return
 

@@ -33,6 +33,8 @@ class Pane(Widget):
         super().__init__(*children, id=id)
         self.hints = hints
         self.tabs: tuple[Pane, ...] = (self,)
+        self.place: Widget = self
+        """What is hidden, shown and resized with the pane: itself, or a column that it heads."""
         self._label = literal(title)
         self._status = Text()
         self._draw_title()
@@ -40,8 +42,8 @@ class Pane(Widget):
     @staticmethod
     def share(*panes: "Pane") -> None:
         """Make neighbouring panes the tabs of one place. A pane that is given alone gets its own place back."""
-        shown = next((pane for pane in panes if pane.is_mounted and pane.has_focus_within), None)
-        shown = shown or next((pane for pane in panes if pane.display), panes[0])
+        shown = next((pane for pane in panes if pane.is_mounted and pane.place.has_focus_within), None)
+        shown = shown or next((pane for pane in panes if pane.place.display), panes[0])
         for pane in panes:
             pane.tabs = panes
         shown.reveal()
@@ -61,18 +63,18 @@ class Pane(Widget):
 
     def reveal(self) -> None:
         """Bring this tab to the front. It takes the focus only from the tab that it covers."""
-        covered = [pane for pane in self.tabs if pane is not self and pane.display]
-        had_focus = self.is_mounted and any(pane.has_focus_within for pane in covered)
-        self.display = True
+        covered = [pane.place for pane in self.tabs if pane is not self and pane.place.display]
+        had_focus = self.is_mounted and any(place.has_focus_within for place in covered)
+        self.place.display = True
         self._draw_title()
         if had_focus:
             self.enter()
-        for pane in covered:
-            pane.display = False
+        for place in covered:
+            place.display = False
 
     def enter(self) -> None:
         """Show the pane and focus what is in it."""
-        if not self.display:
+        if not self.place.display:
             self.reveal()
         if self.screen.maximized not in (None, self):
             self.screen.maximize(self, container=False)
@@ -106,13 +108,14 @@ class Pane(Widget):
         self.tabs[(self.tabs.index(self) + step) % len(self.tabs)].enter()
 
     def _stretch(self, direction: int) -> None:
-        assert isinstance(self.parent, Widget)
-        room, size = self.parent.size, self.outer_size
+        parent = self.place.parent
+        assert isinstance(parent, Widget)
+        room, size = parent.size, self.place.outer_size
         for pane in self.tabs:
-            if isinstance(self.parent.layout, HorizontalLayout):
-                pane.styles.width = max(12, min(room.width - 12, size.width + direction * _WIDTH_STEP))
+            if isinstance(parent.layout, HorizontalLayout):
+                pane.place.styles.width = max(12, min(room.width - 12, size.width + direction * _WIDTH_STEP))
             else:
-                pane.styles.height = max(3, min(room.height - 5, size.height + direction * _HEIGHT_STEP))
+                pane.place.styles.height = max(3, min(room.height - 5, size.height + direction * _HEIGHT_STEP))
 
     def _draw_title(self) -> None:
         if len(self.tabs) == 1:

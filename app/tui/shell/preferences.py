@@ -8,6 +8,7 @@ from typing import Self
 import msgspec
 
 from engine.errors import FlowdeckError
+from engine.paths import user_folder
 
 
 def _lacks_utf8() -> bool:
@@ -24,7 +25,7 @@ class Preferences(msgspec.Struct, forbid_unknown_fields=True):
 
     @staticmethod
     def path() -> Path:
-        return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "flowdeck", "app.toml")
+        return user_folder(os.environ, "config") / "app.toml"
 
     @classmethod
     def load(cls) -> Self:

@@ -1,0 +1,77 @@
+"""What the workspace holds, found off the interface's thread so that a huge folder holds nothing up."""
+
+import time
+from collections.abc import Iterable
+from itertools import groupby, islice
+from pathlib import Path
+from typing import NamedTuple
+
+from app.tui.flows.documents import Document
+from engine.errors import FlowdeckError
+from engine.workspace import Workspace
+from engine.workspace.flows import FlowFile, identify
+from widgets.flow_list import Entry
+
+MOST_FILES = 2000
+"""How many of a namespace's files are listed."""
+
+
+class Catalogue(NamedTuple):
+    """The saved flows, the flow tests and the namespace files, and how long it took to find them."""
+
+    flows: list[FlowFile]
+    tests: list[FlowFile]
+    files: list[Path]
+    cost: float
+
+    @classmethod
+    def of_flows(cls, workspace: Workspace) -> "Catalogue":
+        """Only the flows, which is all that the first frame needs."""
+        return cls(workspace.flows.scan(), [], [], 0)
+
+    @classmethod
+    def of_everything(cls, workspace: Workspace) -> "Catalogue":
+        started = time.thread_time()
+        flows, tests = workspace.flows.scan(), workspace.flows.scan(tests=True)
+        listed = {file.path for file in (*flows, *tests)}
+        files: list[Path] = []
+        try:
+            namespaces = {file.namespace for file in flows} or {""}
+            folders = {workspace.files.folder(namespace): namespace for namespace in namespaces}
+            for folder, namespace in sorted(folders.items()):
+                paths = (folder / name for name in workspace.files.names(namespace) if not name.startswith("."))
+                files += sorted(islice((path for path in paths if path not in listed), MOST_FILES))
+        except FlowdeckError:
+            files = []  # The settings are broken, which the Problems tab reports.
+        return cls(flows, tests, files, time.thread_time() - started)
+
+    def with_new(self, documents: Iterable[Document]) -> "Catalogue":
+        """With the open files that it lacks: those never saved, and those from outside the workspace."""
+        flows, files = list(self.flows), list(self.files)
+        known = {*files, *(file.path for file in (*self.flows, *self.tests))}
+        for document in documents:
+            if document.path not in known:
+                if (flow := flow_of(document)) is None:
+                    files.append(document.path)
+                else:
+                    flows.append(flow)
+        return self._replace(flows=sorted(flows, key=lambda file: (file.namespace, file.id)), files=files)
+
+    def entries(self, root: Path) -> list[Entry]:
+        entries = []
+        for namespace, flows in groupby(self.flows, lambda file: file.namespace):
+            entries.append(Entry(namespace or "(no namespace)"))
+            entries += (Entry(flow.id or flow.path.name, flow.path, (flow.namespace, flow.id)) for flow in flows)
+        if self.tests:
+            entries += [Entry(""), Entry("Tests"), *(Entry(test.path.stem, test.path) for test in self.tests)]
+        if self.files:
+            prefix = f"{root}/"
+            entries += [Entry("")] * bool(entries)
+            entries += [Entry("Files"), *(Entry(str(path).removeprefix(prefix), path) for path in self.files)]
+        return entries
+
+
+def flow_of(document: Document) -> FlowFile | None:
+    """The flow that a document's text now defines, however broken it is."""
+    found = identify(document.path, document.text) if document.is_yaml else None
+    return None if found is None or found.is_test else found
