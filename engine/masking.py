@@ -2,8 +2,11 @@
 
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, AnyStr
+
+import msgspec
 
 MASK = "******"
 # A line or an encoding of a secret that is shorter than this would match ordinary text, and tell little.
@@ -25,6 +28,7 @@ class Masker:
         self._known: set[str] = set()
         self._texts: list[str] = []
         self._bytes: list[bytes] = []
+        self._in_json: list[bytes] = []
         for value in values:
             self.add(value)
 
@@ -40,8 +44,9 @@ class Masker:
         for form in _forms(value):
             if form not in self._known:
                 self._known.add(form)
-                self._texts.append(form)
+                self._in_json.append(msgspec.json.encode(form.encode(errors="replace").decode())[1:-1])
                 self._bytes.append(encoded := _encode(form))
+                self._texts.append(form)
                 self.longest = max(self.longest, len(encoded))
 
     def holds(self, text: str) -> bool:
@@ -57,18 +62,28 @@ class Masker:
 
     def mask_value(self, value: Any, cover: Callable[[str], str] = lambda _secret: MASK) -> Any:
         """A JSON value with its text, keys and numbers masked; the same object if it holds no secret."""
-        if not self._texts or value is None or isinstance(value, bool):
+        if not self._texts:
+            return value
+        # Searching the value as JSON is many times as fast as walking it, and few values hold a secret.
+        with suppress(TypeError, UnicodeError):
+            written = msgspec.json.encode(value)
+            if not any(form in written for form in self._in_json):
+                return value
+        return self._mask_parts(value, cover)
+
+    def _mask_parts(self, value: Any, cover: Callable[[str], str]) -> Any:
+        if isinstance(value, bool):
             return value
         if isinstance(value, str):
             return self.mask(value, cover)
         if isinstance(value, int | float | Decimal):
             return cover(str(value)) if str(value) in self._known else value
         if isinstance(value, list | tuple):
-            items = [self.mask_value(item, cover) for item in value]
+            items = [self._mask_parts(item, cover) for item in value]
             return value if _same(items, value) else items
         if isinstance(value, Mapping):
             pairs = [part for pair in value.items() for part in pair]
-            masked = self.mask_value(pairs, cover)
+            masked = self._mask_parts(pairs, cover)
             return value if masked is pairs else dict(zip(masked[::2], masked[1::2], strict=True))
         return value
 
@@ -92,7 +107,7 @@ def _replace(text: AnyStr, forms: list[AnyStr], cover: Callable[[AnyStr], AnyStr
     if not spans:
         return text
     spans.sort()
-    pieces = []
+    pieces: list[AnyStr] = []
     done, (start, end) = 0, spans[0]
     for next_start, next_end in spans:
         if next_start >= end:

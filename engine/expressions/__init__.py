@@ -31,6 +31,8 @@ __all__ = [
 ]
 
 _NO_EXECUTION = Host()
+# The functions that the catalogue marks as blocking, named here so that asking does not load it.
+_BLOCKING = ("http", "subflow")
 
 
 def render(template: str, context: Mapping[str, Any], host: Host | None = None) -> str:
@@ -68,17 +70,17 @@ def may_block(template: str) -> bool:
 
     Text that it passes to render() is not known yet; ask about that text too where it matters.
     """
-    if "(" not in template or not is_template(template) or ("http" not in template and "subflow" not in template):
+    if "(" not in template or not any(name in template for name in _BLOCKING):
         return False
     try:
         nodes = tree.walk(parse(template))
     except ExpressionError:
         return False
-    return any(type(node) is tree.Call and node.name in ("http", "subflow") for node in nodes)
+    return any(type(node) is tree.Call and node.name in _BLOCKING for node in nodes)
 
 
 def _run(template: str, context: Mapping[str, Any], host: Host, typed: bool) -> Any:
-    if "{" not in template:
+    if not is_template(template):
         return template
     try:
         result = Session(host).run(template, context, typed=typed)

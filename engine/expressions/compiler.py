@@ -5,7 +5,7 @@ alone, without names, constants or operators. The code reaches those through the
 a list of *slots*. `{{ (a.b | number) + 1 }}` and `{{ (c | length) * 2 }}` run the same code.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -21,6 +21,8 @@ Shape = tuple[Any, ...]
 
 # What lies deeper is compiled apart: Python allows only 20 nested loops, and Jinja2's generator recurses.
 _DEEPEST = 12
+# The items of a longer list, map or body are compiled one by one, so that they share their code.
+_WIDEST = 24
 
 _ENVIRONMENT = ImmutableSandboxedEnvironment(optimized=False, cache_size=0)
 # Compiled code can call our operations and nothing else. As filters, they are called with no wrapper.
@@ -93,25 +95,28 @@ class _Shaper:
             condition = operation("truth_or_null", node.condition, self.expression(node.condition, depth))
             return ("CondExpr", condition, self.expression(node.then, depth), self.expression(node.otherwise, depth))
         if kind is tree.ListOf:
-            return ("List", *(self.expression(item, depth) for item in node.items))
+            return self.values(node.items, depth)
         if kind is tree.MapOf:
-            pairs = (
-                ("Pair", operation("map_key", key, self.expression(key, depth)), self.expression(value, depth))
-                for key, value in zip(node.keys, node.values, strict=True)
-            )
-            return ("Dict", *pairs)
+            return operation("make_map", node, self.values(node.keys, depth), self.values(node.values, depth))
         if kind is tree.Interpolation:
-            return operation("interpolate", node, ("List", *(self.expression(part, depth) for part in node.parts)))
+            return operation("interpolate", node, self.values(node.parts, depth))
         assert kind is tree.Captured
         return operation("body", node)
 
+    def values(self, items: Sequence[tree.Expression], depth: int) -> Shape:
+        if len(items) > _WIDEST:
+            return self.operation("each_value", tree.ListOf(items[0].start, items[-1].end, tuple(items)))
+        return ("List", *[self.expression(item, depth) for item in items])
+
     def arguments(self, node: tree.Invocation, depth: int) -> Shape:
-        return ("List", *[self.expression(argument.value, depth) for argument in node.arguments])
+        return self.values([argument.value for argument in node.arguments], depth) if node.arguments else ("List",)
 
     def condition(self, node: tree.Expression, depth: int) -> Shape:
         return self.operation("truth", node, self.expression(node, depth))
 
     def body(self, body: tree.Body, depth: int) -> Shape:
+        if len(body) > _WIDEST:
+            return ("Body", ("Output", self.operation("body", tree.Captured(body[0].start, body[-1].end, body))))
         return ("Body", *(self.statement(node, depth) for node in body if type(node) is not tree.Macro))
 
     def statement(self, node: tree.Node, depth: int) -> Shape:
@@ -166,7 +171,7 @@ def _build(shape: Shape) -> Any:
             return nodes.Assign(nodes.Name("result", "store"), *built)
         case "For":
             return nodes.For(nodes.Name("round", "store"), built[0], built[1], [built[2]], None, False)
-        case "List" | "Dict" | "Output":
+        case "List" | "Output":
             return getattr(nodes, name)(built)
         case _:
             return getattr(nodes, name)(*built)

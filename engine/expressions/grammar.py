@@ -52,7 +52,7 @@ CONSTANTS = {
 class ExpressionParser:
     """Recursive descent with one token of look-ahead, scanned as it is needed."""
 
-    __slots__ = ("depth", "end", "kind", "last_end", "levels", "source", "start", "subtractions", "token", "tokens")
+    __slots__ = ("depth", "end", "kind", "last_end", "levels", "source", "start", "subtractions", "token", "values")
 
     def __init__(self, source: str, compat: str, subtractions: frozenset[int]) -> None:
         self.source = source
@@ -60,7 +60,7 @@ class ExpressionParser:
         self.subtractions = subtractions
         self.kind = OTHER
         self.token = ""
-        self.start = self.end = self.last_end = self.depth = self.tokens = 0
+        self.start = self.end = self.last_end = self.depth = self.values = 0
 
     def advance(self) -> None:
         self.last_end = self.end
@@ -103,11 +103,11 @@ class ExpressionParser:
 
     def descend(self) -> None:
         self.depth += 1
-        self.tokens += 1
+        self.values += 1
         if self.depth > limits.MAX_NESTING:
             raise self.error(f"nested more deeply than the limit of {limits.MAX_NESTING}", self.start, self.end)
-        if self.tokens > limits.MAX_TOKENS:
-            raise self.error(f"the template has more than {limits.MAX_TOKENS:,} values", self.start, self.end)
+        if self.values > limits.MAX_VALUES:
+            raise self.error(f"the template has more than {limits.MAX_VALUES:,} values", self.start, self.end)
 
     def expression(self, least: int = 0) -> Expression:
         """An expression whose operators bind at least as tightly as `least`."""
@@ -137,7 +137,7 @@ class ExpressionParser:
 
     def check_chain(self, length: int) -> None:
         if length > limits.MAX_OPERATORS:
-            raise self.error(f"more than {limits.MAX_OPERATORS} operators in a row", self.start, self.end)
+            raise self.error(f"more than {limits.MAX_OPERATORS} operators or branches in a row", self.start, self.end)
 
     def filter(self, target: Expression) -> tree.Filter:
         start = self.start

@@ -28,7 +28,7 @@ def equal(left: Any, right: Any) -> bool:
     if left is right:
         return bool(left == right) if isinstance(left, float) else True
     if isinstance(left, str):
-        return left == right
+        return bool(left == right)
     if isinstance(left, LISTS):
         return isinstance(right, LISTS) and len(left) == len(right) and all(map(equal, left, right))
     if isinstance(left, Mapping):

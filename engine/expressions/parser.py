@@ -32,7 +32,8 @@ def strip_raw_markers(text: str) -> str:
     """Kestra takes `raw` markers out of whatever it has rendered, also when they came from a value."""
     if "endraw" not in text:
         return text
-    pieces, offset = [], 0
+    pieces: list[str] = []
+    offset = 0
     opener, closer = re.compile(_RAW_START), re.compile(_RAW_END)
     while (opening := opener.search(text, offset)) and (closing := closer.search(text, opening.end())):
         pieces += text[offset : opening.start()], text[opening.end() : closing.start()]

@@ -53,11 +53,11 @@ _METACHARACTERS = frozenset("\\.[]{}()*+?^$|")
 
 def translate(pattern: str) -> str:
     """The pattern in the syntax of the `regex` package's version 1."""
-    pieces = []
+    pieces: list[str] = []
     depth = 0
-    unicode = False
+    flags = ""
     for match in re.finditer(_PIECE, pattern):
-        piece = match[0]
+        piece, unicode = match[0], "U" in flags
         if match["quoted"] is not None:
             piece = re.escape(match["quoted"])
         elif match["property"] in _POSIX and not unicode:
@@ -71,8 +71,8 @@ def translate(pattern: str) -> str:
         elif match["control"]:
             piece = re.escape(chr(ord(match["control"]) ^ 64))
         elif match["flags"] and not depth:
-            unicode = "U" in match["flags"].partition("-")[0] or unicode
-            # Java's other flags choose what is the default here, and "u" means nothing more.
+            flags += match["flags"].partition("-")[0]
+            # These flags of Java's are unknown here or mean something else; "u" stands in where none is left.
             piece = "(?" + re.sub("[Udu]", "", match["flags"]).rstrip("-").ljust(1, "u")
         elif match["repeats"] and not depth:
             raise LimitError("a regular expression may ask for fewer than 100,000 repeats")
@@ -80,6 +80,8 @@ def translate(pattern: str) -> str:
             piece = f"[{'^' * piece[1].isupper()}{_CLASSES[letter]}]"
         elif piece in _ESCAPES and not (unicode and piece in (r"\b", r"\B")):
             piece = _ESCAPES[piece]
+        elif piece == "^" and "m" in flags and not depth:
+            piece = r"^(?!\Z)"  # for Java, no line starts after the last line end
         elif piece[0] == "[":
             depth += 1
         elif piece == "]" and depth:

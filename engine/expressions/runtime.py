@@ -60,10 +60,15 @@ def interpolate(frame: Frame, node: tree.Interpolation, parts: list[Any]) -> Any
         raise frame.fault(node, error) from None
 
 
-def map_key(frame: Frame, node: tree.Expression, key: Any) -> Any:
-    if isinstance(key, (*LISTS, Mapping)):
-        raise frame.fault(node, FlowdeckError(f"{describe(key)} cannot be the key of a map"))
-    return key
+def each_value(frame: Frame, node: tree.ListOf) -> list[Any]:
+    return [frame.value(item) for item in node.items]
+
+
+def make_map(frame: Frame, node: tree.MapOf, keys: list[Any], values: list[Any]) -> dict[Any, Any]:
+    for place, key in zip(node.keys, keys, strict=True):
+        if isinstance(key, (*LISTS, Mapping)):
+            raise frame.fault(place, FlowdeckError(f"{describe(key)} cannot be the key of a map"))
+    return dict(zip(keys, values, strict=True))
 
 
 def assign(frame: Frame, node: tree.Set, value: Any) -> None:
@@ -105,7 +110,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     for operation in (
         *(Frame.path, Frame.follow, Frame.value, Frame.attempt, Frame.fallback, Frame.show, Frame.raw),
         *(calls.call_filter, calls.call_test, calls.call_function, calls.call_method),
-        *(literal, text, body, tag, truth, truth_or_null, unary, binary, interpolate, map_key),
-        *(assign, loop, was_empty),
+        *(literal, text, body, tag, truth, truth_or_null, unary, binary, interpolate),
+        *(each_value, make_map, assign, loop, was_empty),
     )
 }

@@ -16,10 +16,14 @@ from engine.masking import SHORTEST_PART, Masker
 
 # Of a longer line, only the part that differs is masked.
 _LONGEST_WHOLE_LINE = 200
+# On a list or map these make no new text, and looking through a large one would cost more than they do.
+_REARRANGING = frozenset(("default", "first", "last", "length", "slice", "keys", "values", "merge", "get", "size"))
 
 
 def call_with_secrets(masker: Masker, builtin: Builtin, frame: Frame, values: list[Any]) -> Any:
     """Call a pure builtin, and add to the masker whatever it derived from a secret."""
+    if builtin.kind == "test" or (builtin.name in _REARRANGING and not isinstance(values[0], str)):
+        return builtin.call(frame, values)
     disguised = masker.mask_value(values, _stand_in)
     if disguised is values:
         return builtin.call(frame, values)

@@ -55,7 +55,7 @@ def long_zone_name(time: datetime, locale: str, generic: bool) -> str:
     from babel.dates import get_timezone_name
 
     if str(time.tzinfo) in ("UTC", "GMT"):
-        time = time.astimezone(ZoneInfo(f"Etc/{time.tzinfo}"))
+        time, generic = time.astimezone(ZoneInfo(f"Etc/{time.tzinfo}")), False
     elif not isinstance(time.tzinfo, ZoneInfo):
         return str(time.tzinfo)
     return get_timezone_name(time.tzinfo if generic else time, locale=_data(locale))

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 from typing import Self
@@ -121,14 +122,22 @@ def default_zone() -> tzinfo:
 
 @lru_cache(maxsize=4)
 def _machine_zone(variable: str | None) -> tzinfo:
-    source = os.path.realpath("/etc/localtime") if variable is None else variable.lstrip(":")
-    name = source.rpartition("zoneinfo")[2].partition("/")[2] if "zoneinfo" in source else source
-    # In TZ, "UTC+3" lies west of Greenwich, so only the C library's reading of it will do.
-    if not re.match(r"[A-Z]*[-+]", name):
-        try:
-            return find_zone("UTC" if name in ("", "Etc/UTC") else name)
-        except FlowdeckError:
-            pass
+    from pathlib import Path
+
+    name = "/etc/localtime" if variable is None else variable.lstrip(":")
+    with suppress(OSError):
+        name = str(Path(name).readlink())
+    name = re.sub(r".*zoneinfo[^/]*/", "", name)
+    if name in ("", "UTC", "Etc/UTC"):
+        return find_zone("UTC")
+    from zoneinfo import ZoneInfo
+
+    with suppress(KeyError, ValueError, OSError):
+        if not name.startswith("/"):
+            return ZoneInfo(name)
+        with Path(name).open("rb") as file:
+            return ZoneInfo.from_file(file, key="localtime")
+    # A rule such as "CET-1CEST", which only the C library reads.
     offset = datetime.now().astimezone().utcoffset()
     return find_zone(offset_text(offset) if offset else "UTC")
 
