@@ -114,7 +114,8 @@ def _replace(text: AnyStr, forms: list[AnyStr], cover: Callable[[AnyStr], AnyStr
             pieces += text[done:start], cover(text[start:end])
             done, start = end, next_start
         end = max(end, next_end)
-    return text[:0].join([*pieces, text[done:start], cover(text[start:end]), text[end:]])
+    pieces += text[done:start], cover(text[start:end]), text[end:]
+    return text[:0].join(pieces)
 
 
 def _forms(value: str) -> Iterator[str]:

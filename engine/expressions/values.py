@@ -17,7 +17,7 @@ LISTS = (list, tuple)
 
 _NUMBER = r"([-+]?[0-9]+)[lL]?|([-+]?0[xX][0-9a-fA-F]+)|([-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)[fFdD]?"
 # What a list or map counts for against the limit on text, so that a value built to double itself is refused in time.
-_CONTAINER_WEIGHT = 32
+_CONTAINER_WEIGHT = 64
 
 
 class Entry(dict[str, Any]):

@@ -7,70 +7,18 @@ from hypothesis import strategies as st
 
 from engine.expressions import ExpressionError, parse, render, tree
 from engine.expressions.catalogue import builtins
+from engine.expressions.parser import TAGS
 
 SEEDED = settings(derandomize=True, deadline=None, database=None, max_examples=400)
 CONTEXT = {"a": {"b": [1, "x", None], "c-d": 2.5}, "s": "text", "n": 3}
+SYMBOLS = "( ) [ ] { } . , : ? | = + - * / % ~ .. ?? ??? == < 0 1.5 7L a b c-d s n 'x' null true"
+KEYWORDS = "not and or is in contains isIn defined upper default first range else elseif"
+OPERATORS = "+ - * / % ~ .. ?? == < and or contains isIn"
 WORDS = [
     *("{{", "}}", "{%", "%}", "{#", "#}", "{{- ", " -}}", "#{", " ", "\n", "'", '"', "\\", "é", "²"),
-    *[
-        "(",
-        ")",
-        "[",
-        "]",
-        "{",
-        "}",
-        ".",
-        ",",
-        ":",
-        "?",
-        "|",
-        "=",
-        "+",
-        "-",
-        "*",
-        "/",
-        "%",
-        "~",
-        "..",
-        "??",
-        "???",
-        "==",
-        "<",
-        "0",
-        "1.5",
-        "7L",
-        "a",
-        "b",
-        "c-d",
-        "s",
-        "n",
-        "'x'",
-        "null",
-        "true",
-    ],
-    *(
-        f" {word} "
-        for word in [
-            "not",
-            "and",
-            "or",
-            "is",
-            "in",
-            "contains",
-            "isIn",
-            "defined",
-            "upper",
-            "default",
-            "first",
-            "range",
-        ]
-    ),
-    *(
-        f" {end}{tag} "
-        for tag in ["if", "for", "set", "macro", "block", "filter", "raw", "verbatim"]
-        for end in ("", "end")
-    ),
-    *(" else ", " elseif "),
+    *SYMBOLS.split(),
+    *(f" {word} " for word in KEYWORDS.split()),
+    *(f" {end}{tag} " for tag in (*TAGS, "raw") for end in ("", "end")),
 ]
 SOUP = st.lists(st.sampled_from(WORDS), max_size=14).map("".join)
 EXPRESSIONS = st.recursive(
@@ -79,10 +27,7 @@ EXPRESSIONS = st.recursive(
         str.format,
         st.sampled_from(
             [
-                *(
-                    f"({{}} {op} {{}})"
-                    for op in ["+", "-", "*", "/", "%", "~", "..", "??", "==", "<", "and", "or", "contains", "isIn"]
-                ),
+                *(f"({{}} {op} {{}})" for op in OPERATORS.split()),
                 *("({})[{}]", "[{}, {}]", "{{{}: {}}}", "not {}", "-{}", "({} ? {} : n)", '"#{{{}}}#{{{}}}"'),
             ]
         ),
