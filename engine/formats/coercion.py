@@ -1,4 +1,4 @@
-"""Fitting rows to an Avro schema: text such as CSV holds becomes the numbers, dates and nulls that the schema asks for."""
+"""Fitting rows to an Avro schema: text becomes the numbers, dates and nulls that the schema asks for."""
 
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta, tzinfo

@@ -4,15 +4,15 @@ import bz2
 import gzip
 import io
 import lzma
-import shutil
 import sys
 import tarfile
 import time
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path, PurePosixPath
+from types import SimpleNamespace
 from typing import IO, Any
 
 from engine.errors import LimitError
@@ -27,6 +27,9 @@ else:
 FREE_EXPANSION_BYTES = 1 << 30
 MAX_EXPANSION_RATIO = 200
 MAX_ENTRIES = 100_000
+
+Watch = Callable[[Iterable[bytes]], Iterable[bytes]]
+"""Sees the chunks of each file go by, to report progress or to stop the work."""
 
 _CHUNK = 1 << 20
 _DAMAGE = (
@@ -112,19 +115,23 @@ def _read_as(kind: str) -> Iterator[None]:
         raise FormatError(f"the file cannot be read as {kind}: {str(error).partition(chr(10))[0]}") from None
 
 
-def compress(source: Path, target: Path, compression: str) -> None:
+def _chunks(data: IO[bytes], watch: Watch) -> Iterable[bytes]:
+    return watch(iter(lambda: data.read(_CHUNK), b""))
+
+
+def compress(source: Path, target: Path, compression: str, watch: Watch = iter) -> None:
     with source.open("rb") as data, target.open("wb") as file, _through(file, compression, "wb") as packed:
-        shutil.copyfileobj(data, packed, _CHUNK)
+        packed.writelines(_chunks(data, watch))
 
 
-def decompress(source: Path, target: Path, compression: str) -> None:
+def decompress(source: Path, target: Path, compression: str, watch: Watch = iter) -> None:
     with _read_as(compression), source.open("rb") as file, _through(file, compression, "rb") as data:
-        _write_within_bound(data, target, source, 0)
+        _write_within_bound(_chunks(data, watch), target, source, 0)
 
 
-def _write_within_bound(data: IO[bytes], target: Path, source: Path, written: int) -> int:
+def _write_within_bound(chunks: Iterable[bytes], target: Path, source: Path, written: int) -> int:
     with target.open("wb") as file:
-        while chunk := data.read(_CHUNK):
+        for chunk in chunks:
             written += len(chunk)
             check_expansion(written, source)
             file.write(chunk)
@@ -137,42 +144,41 @@ def check_entry_name(name: str) -> None:
         raise FormatError(f'the archive entry "{name}" would lie outside the archive\'s folder')
 
 
-def pack(files: Mapping[str, Path], target: Path, algorithm: str, compression: str | None) -> None:
+def pack(files: Mapping[str, Path], target: Path, algorithm: str, compression: str | None, watch: Watch = iter) -> None:
     """Write each file into an archive under its name."""
     for name in files:
         check_entry_name(name)
     with target.open("wb") as file, _through(file, compression, "wb") as stream:
         if algorithm == "TAR":
-            with tarfile.open(fileobj=stream, mode="w|") as tar:
+            with tarfile.open(fileobj=stream, mode="w|", copybufsize=_CHUNK) as tar:
                 for name, path in files.items():
                     member = tarfile.TarInfo(name)
                     member.size, member.mtime = path.stat().st_size, int(time.time())
                     with path.open("rb") as data:
-                        tar.addfile(member, data)
+                        chunks = iter(_chunks(data, watch))
+                        tar.addfile(member, SimpleNamespace(read=lambda size, chunks=chunks: next(chunks)))
         else:
             # zipfile goes back to fill in sizes where it can, which no compressed stream allows.
-            with zipfile.ZipFile(_Forward(stream) if compression else stream, "w") as archive:  # type: ignore[arg-type]
+            output = SimpleNamespace(write=stream.write, flush=stream.flush) if compression else stream
+            with zipfile.ZipFile(output, "w") as archive:
                 for name, path in files.items():
                     entry = zipfile.ZipInfo(name, time.localtime()[:6])
                     entry.file_size, entry.compress_type = path.stat().st_size, zipfile.ZIP_DEFLATED
                     entry.external_attr = 0o644 << 16
                     with path.open("rb") as data, archive.open(entry, "w") as packed:
-                        shutil.copyfileobj(data, packed, _CHUNK)
+                        packed.writelines(_chunks(data, watch))
 
 
-class _Forward:
-    def __init__(self, stream: IO[bytes]) -> None:
-        self.write, self.flush = stream.write, stream.flush
-
-
-def unpack(source: Path, folder: Path, algorithm: str, compression: str | None) -> tuple[dict[str, Path], list[str]]:
+def unpack(
+    source: Path, folder: Path, algorithm: str, compression: str | None, watch: Watch = iter
+) -> tuple[dict[str, Path], list[str]]:
     """The archive's files by name, and the names of the links and devices that were left out.
 
     Files are numbered in `folder`: no name in the archive is ever used as a path, so none can lead out of it.
     """
     archive = source
     if compression:
-        decompress(source, archive := folder / "archive", compression)
+        decompress(source, archive := folder / "archive", compression, watch)
     files, left_out = {}, []
     written = 0
     with _read_as(algorithm):
@@ -186,7 +192,7 @@ def unpack(source: Path, folder: Path, algorithm: str, compression: str | None) 
                 left_out.append(name)
             else:
                 files[name] = folder / str(number)
-                written = _write_within_bound(data, files[name], source, written)
+                written = _write_within_bound(_chunks(data, watch), files[name], source, written)
     return files, left_out
 
 

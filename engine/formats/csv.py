@@ -178,11 +178,12 @@ def write_rows(path: Path, rows: Callable[[], Iterator[Any]], style: Style) -> i
 def _write(path: Path, rows: Iterable[Any], columns: list[str], style: Style) -> int:
     # The csv module has no mode that quotes by how a value reads, as NON_NUMERIC does, nor one that leaves null bare.
     quote, text_of = style.quote, style.cell_text
-    needs_quotes: Callable[[str], object] = {
+    tests: dict[Quoting, Callable[[str], object]] = {
         "ALWAYS": lambda text: True,
         "REQUIRED": re.compile(f"[\r\n{re.escape(style.separator + quote)}]").search,
         "NON_NUMERIC": lambda text: style.separator in text or not _NUMBER.fullmatch(text),
-    }[style.quoting]
+    }
+    needs_quotes = tests[style.quoting]
 
     def field(value: Any) -> str:
         if value is None:

@@ -157,6 +157,7 @@ def _cell(sheet: Any, value: Any, style: Style, row_number: int) -> Any:
     if isinstance(value, int | float | Decimal) and _is_exact(value):
         return value
     if isinstance(value, date | time):
+        shown: date | time
         if isinstance(value, datetime):
             shown, pattern = value.astimezone(style.zone) if value.tzinfo else value, style.datetime_format
         else:

@@ -115,7 +115,7 @@ def _plain(value: Any) -> Any:
         return _plain(dict(value))
     if value.ion_type.name == "BOOL" and isinstance(value, int):
         return bool(value)
-    return next((base(value) for base in (int, float, Decimal, bytes) if isinstance(value, base)), None)
+    return next((base(value) for base in _PLAIN_TYPES if isinstance(value, base)), None)  # None: a typed null
 
 
 def _from_timestamp(stamp: Any) -> date:

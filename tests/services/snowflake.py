@@ -8,7 +8,7 @@ import pytest
 
 from tests.services.harness import HOST, TOOLS, find_module, find_program, free_port, running, service_folder
 
-# Snowflake's answers to a login and to a PUT have fields that the emulator leaves out and version 5 of the connector requires.
+# Adds what Snowflake's answers to a login and a PUT hold, the emulator leaves out, and the connector requires.
 SERVE = """
 import sys, uvicorn, fakesnow.server as server
 

@@ -30,8 +30,8 @@ class Settings(Struct, kw_only=True):
     fetch_size: int
     warn: Callable[[str], None]
 
-    def in_zone(self, moment: datetime) -> datetime:
-        return moment.astimezone(self.zone)
+    def in_zone(self, moment: Any) -> Any:
+        return moment.astimezone(self.zone) if isinstance(moment, datetime) else moment
 
 
 class Session:

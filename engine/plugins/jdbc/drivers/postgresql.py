@@ -1,17 +1,18 @@
 """PostgreSQL and Redshift, through psycopg."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from select import select
-from typing import Any, BinaryIO
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import psycopg
 from psycopg import errors, postgres
 from psycopg.adapt import Loader
 from psycopg.pq import ExecStatus, TransactionStatus
-from psycopg.types.string import StrDumperUnknown, StrDumperVarchar, TextLoader
+from psycopg.types.string import StrDumperVarchar, TextLoader
 
 from engine.formats import json
 from engine.plugins.jdbc.address import parse_address
@@ -44,6 +45,25 @@ _SERVER_TYPES = {
 }
 
 
+class _Varchar(str):
+    """Text that is sent with a type. The server infers one for any other."""
+
+
+class _DateLoader(Loader):
+    """A date that Python lacks, such as infinity, stays text."""
+
+    def __init__(self, oid: int, context: Any = None) -> None:
+        super().__init__(oid, context)
+        usual: Any = psycopg.adapters.get_loader(oid, self.format)
+        self._load = usual(oid, context).load
+
+    def load(self, data: Any) -> Any:
+        try:
+            return self._load(data)
+        except psycopg.DataError:
+            return str(data, "utf-8")
+
+
 class _IntervalLoader(Loader):
     """As Kestra gives an interval: ISO 8601, with the months that a timedelta would turn into days."""
 
@@ -64,13 +84,18 @@ def _signed(sign: str | None, amount: str | None) -> str:
 
 
 class PostgresSession(Session):
-    """`given` holds libpq's options from the task's properties; as with JDBC, the URL's win over them."""
+    """`given` holds libpq's options from the task's properties, and `pems` the content of those that name a file.
+
+    As with JDBC, the URL's options win over them.
+    """
 
     dialect = Dialect(marker="${}", quotes=POSTGRES_QUOTES, dollar_quotes=True, nested_comments=True)
     errors = (psycopg.Error,)
     product, scheme, default_port = "PostgreSQL", "postgresql", 5432
 
-    def __init__(self, settings: Settings, *, ssl: bool = False, **given: str | None) -> None:
+    def __init__(
+        self, settings: Settings, *, ssl: bool = False, pems: Mapping[str, str | None] = {}, **given: str | None
+    ) -> None:
         super().__init__(settings)
         address = parse_address(settings.url, self.scheme, self.default_port)
         self.target = f"{self.product} at {address}"
@@ -79,6 +104,7 @@ class PostgresSession(Session):
         ssl_in_url = address.take_flag("ssl")
         if not options["sslmode"] and (ssl if ssl_in_url is None else ssl_in_url):
             options["sslmode"] = self._mode_for_ssl()
+        self._pems = {name: pem for name, pem in pems.items() if pem and not options[name]}
         if "verify" in (options["sslmode"] or "") and not options["sslrootcert"]:
             options["sslrootcert"] = _trusted_roots()
         self._options: dict[str, Any] = options | {
@@ -88,6 +114,7 @@ class PostgresSession(Session):
             "connect_timeout": address.take_number("connectTimeout", 10),
             "target_session_attrs": _SERVER_TYPES.get((address.take("targetServerType") or "").lower()),
             "client_encoding": "UTF8",
+            "sslpassword": options["sslpassword"] or "-",  # with none, OpenSSL asks for one on the terminal
         }
         self._schema = address.take("currentSchema")
         self._text_is_untyped = address.take("stringtype") == "unspecified"
@@ -99,34 +126,51 @@ class PostgresSession(Session):
         return "verify-full"
 
     def connect(self) -> None:
-        self._connection = psycopg.connect(
-            **self._options, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor
-        )
+        with TemporaryDirectory() as folder:  # libpq takes keys as files, and only while it connects
+            for name, pem in self._pems.items():
+                (path := Path(folder, name)).touch(0o600)
+                path.write_text(pem)
+                self._options[name] = str(path)
+            self._connection = psycopg.connect(
+                **self._options, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor
+            )
+        adapters = self._connection.adapters
         for name in _KEPT_AS_TEXT:
-            self._connection.adapters.register_loader(name, TextLoader)
-        self._connection.adapters.register_loader("interval", _IntervalLoader)
+            adapters.register_loader(name, TextLoader)
+        for name in ("date", "timestamp", "timestamptz"):
+            adapters.register_loader(name, _DateLoader)
+        adapters.register_loader("interval", _IntervalLoader)
+        adapters.register_dumper(_Varchar, StrDumperVarchar)
         if self._schema:
             self._connection.execute("SELECT set_config('search_path', $1, false)", [self._schema])
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Result]:
         values = [json.dumps(value) if isinstance(value, dict) else value for value in values]
-        if self._text_is_untyped or not any(isinstance(value, str) for value in values):
-            return self._stream(sql, values, StrDumperUnknown)
-        # JDBC sends text as varchar, which `:x IS NULL` needs. But every rendered parameter is text, so where the
-        # statement wants a number or a date instead, the server is left to read the text as one.
+        texts = {position for position, value in enumerate(values) if isinstance(value, str)}
+        if self._text_is_untyped or not texts:
+            return self._stream(sql, values)
+        # JDBC sends text as varchar. But every rendered parameter is text, so if the statement wants a number or a
+        # date instead, the server is left to type them, save those that it cannot, as in `:x IS NULL`.
         in_transaction = self._connection.info.transaction_status == TransactionStatus.INTRANS
         if in_transaction:
             self._connection.execute("SAVEPOINT flowdeck")
-        try:
-            return self._stream(sql, values, StrDumperVarchar)
-        except (errors.DatatypeMismatch, errors.UndefinedFunction):
+        varchars, first_try = texts, True
+        while True:
+            try:
+                return self._stream(sql, [_Varchar(v) if n in varchars else v for n, v in enumerate(values)])
+            except (errors.DatatypeMismatch, errors.UndefinedFunction):
+                if not first_try:
+                    raise
+                varchars, first_try = set(), False
+            except errors.IndeterminateDatatype as error:
+                if not (untyped := {int(n) - 1 for n in re.findall(r"\$(\d+)", str(error))} & (texts - varchars)):
+                    raise
+                varchars |= untyped
             if in_transaction:
                 self._connection.execute("ROLLBACK TO SAVEPOINT flowdeck")
-            return self._stream(sql, values, StrDumperUnknown)
 
-    def _stream(self, sql: str, values: Sequence[Any], text_dumper: type) -> Iterator[Result]:
+    def _stream(self, sql: str, values: Sequence[Any]) -> Iterator[Result]:
         cursor = self._connection.cursor()
-        cursor.adapters.register_dumper(str, text_dumper)
         size = min(self.settings.fetch_size, _MOST_ROWS_IN_FLIGHT) if psycopg.capabilities.has_stream_chunked() else 1
         records = cursor.stream(sql, values or None, size=size)
         try:
@@ -178,11 +222,11 @@ class PostgresSession(Session):
                         pgconn.consume_input()
         return int(cursor.rowcount)
 
-    def copy_out(self, sql: str, file: BinaryIO) -> int:
+    def copy_out(self, sql: str, write: Callable[[Iterable[Any]], None]) -> int:
         """Run a COPY TO STDOUT, and return how many rows it wrote."""
         cursor = self._connection.cursor()
         with cursor.copy(sql) as copy:
-            file.writelines(copy)
+            write(copy)
         return int(cursor.rowcount)
 
     def cancel(self) -> None:

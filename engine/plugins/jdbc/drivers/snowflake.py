@@ -90,10 +90,10 @@ class SnowflakeSession(Session):
             records = converted(fetched(cursor, self.settings.fetch_size), converters)
             yield Result([column.name for column in cursor.description], records)
 
-    def upload(self, file: Path, stage: str, prefix: str, *, compress: bool) -> None:
+    def upload(self, file: Path, stage: str, prefix: str) -> None:
         """Put a file on a stage under its own name."""
         source = _literal(f"file://{file}")
-        self.command(f"PUT {source} {_location(stage, prefix)} AUTO_COMPRESS={str(compress).upper()} OVERWRITE=TRUE")
+        self.command(f"PUT {source} {_location(stage, prefix)} AUTO_COMPRESS=FALSE OVERWRITE=TRUE")
 
     def cancel(self) -> None:
         if self._connection:

@@ -1,0 +1,1 @@
+"""Tasks on the files of internal storage."""

@@ -1,0 +1,1 @@
+"""Conversions between Ion and other formats. The formats themselves are in `engine.formats`."""
