@@ -150,7 +150,7 @@ def pack(files: Mapping[str, Path], target: Path, algorithm: str, compression: s
         check_entry_name(name)
     with target.open("wb") as file, _through(file, compression, "wb") as stream:
         if algorithm == "TAR":
-            with tarfile.open(fileobj=stream, mode="w|", copybufsize=_CHUNK) as tar:
+            with tarfile.open(fileobj=stream, mode="w|", copybufsize=_CHUNK) as tar:  # type: ignore[call-overload]
                 for name, path in files.items():
                     member = tarfile.TarInfo(name)
                     member.size, member.mtime = path.stat().st_size, int(time.time())

@@ -22,6 +22,12 @@ class Group:
     __slots__ = ()
     _defaults: ClassVar[dict[str, Any]] = {}
 
+    # A group may set these for the types that use it.
+    unsupported: ClassVar[tuple[str, ...]]
+    obsolete: ClassVar[dict[str, str]]
+    extra: ClassVar[tuple[str, str] | None]
+    tested_with: ClassVar[str]
+
     def __init_subclass__(cls) -> None:
         if not issubclass(cls, Struct):
             cls._defaults = {name: vars(cls)[name] for name in _fields(cls) if name in vars(cls)}
@@ -30,7 +36,7 @@ class Group:
 
 
 def _fields(group: type) -> dict[str, Any]:
-    return {name: kind for name, kind in group.__annotations__.items() if get_origin(kind) is not ClassVar}
+    return {name: kind for name, kind in group.__annotations__.items() if ClassVar not in (kind, get_origin(kind))}
 
 
 class Grouped(_ModelMeta):

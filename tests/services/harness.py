@@ -29,8 +29,8 @@ def unavailable(reason):
 
 
 def find_program(name, *folders):
-    """The path of a program in `folders`, the test tools, PATH or sbin."""
-    search = [*folders, TOOLS / "conda/bin", *os.get_exec_path(), "/usr/sbin", "/sbin"]
+    """The path of a program in `folders`, PATH, sbin or the test tools."""
+    search = [*folders, *os.get_exec_path(), "/usr/sbin", "/sbin", TOOLS / "conda/bin"]
     return shutil.which(name, path=os.pathsep.join(map(str, search))) or unavailable(
         f"{name} is not installed; run .ci/install-services"
     )

@@ -28,7 +28,8 @@ class BatchTask(Login, Task, metaclass=Grouped):
     chunk: Annotated[int, "How many rows to send at a time.", POSITIVE] = 1000
 
     unsupported = (
-        "timeZoneId", "maxRetries", "retryBackoff", "retryScope", "resumeOnRetry", "inputHandling", "localBufferMaxBytes",
+        "timeZoneId", "maxRetries", "retryBackoff", "retryScope", "resumeOnRetry",
+        "inputHandling", "localBufferMaxBytes",
     )  # fmt: skip
 
     class Output(Model):

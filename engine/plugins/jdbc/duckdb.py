@@ -20,7 +20,7 @@ class DuckDb(Embedded):
     url: Annotated[str, "jdbc:duckdb: and a file's path. With no path, the database lasts for this task."] = (
         "jdbc:duckdb:"
     )
-    input_files: Annotated[dict[str, str], "Files to put in {{ workingDir }}: each name with a URI or content."] = {}  # noqa: RUF012
+    input_files: Annotated[dict[str, str], "Files to put in {{ workingDir }}: each name with a URI or content."] = {}
     database_uri: Annotated[str | None, "The URI of a database file to work on a copy of."] = None
     community_extensions: Annotated[list[str] | None, "Extensions to install. By default ion, if the SQL uses it."] = (
         None

@@ -24,7 +24,7 @@ class Embedded(Login):
 
     __slots__ = ()
 
-    output_files: Annotated[list[str], "Files that the SQL writes at '{{ outputFiles.NAME }}', to keep."] = []  # noqa: RUF012
+    output_files: Annotated[list[str], "Files that the SQL writes at '{{ outputFiles.NAME }}', to keep."] = []
     output_db_file: Annotated[bool, "Keep the database's file, as the output databaseUri."] = False
 
     @property

@@ -39,7 +39,7 @@ class Script(Login):
     __slots__ = ()
 
     sql: Annotated[Later[str], "The SQL to run.", Code("sql")]
-    parameters: Annotated[dict[str, Any], "The values to bind to each :name in the SQL."] = {}  # noqa: RUF012
+    parameters: Annotated[dict[str, Any], "The values to bind to each :name in the SQL."] = {}
     fetch_type: Annotated[FetchType, _FETCH_DOC] = "NONE"
     fetch_size: Annotated[int, "The most rows to hold in memory while they stream.", POSITIVE] = 10_000
     time_zone_id: TimeZoneId = None
