@@ -1,8 +1,8 @@
 id: hello
 namespace: examples
-description: Greet someone, count down, and remember who.
+description: Count down, greet, and remember whom.
 
-# Ctrl+R runs this flow, saved or not. F1 explains whatever
+# Ctrl+R runs this flow, saved or not. F1 explains what
 # is under the cursor, and Ctrl+P lists every command.
 
 inputs:

@@ -39,6 +39,10 @@ class FlowList(LineList):
     def current(self) -> Entry | None:
         return self.entries[self.cursor] if self.entries else None
 
+    @property
+    def shows_cursor(self) -> bool:
+        return True
+
     def select(self, path: Path) -> None:
         self.move_to(next((index for index, entry in enumerate(self.entries) if entry.path == path), self.cursor))
 

@@ -49,7 +49,6 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     MODES = {name: partial(_build, screen) for name, screen in SECTIONS.items()}  # noqa: RUF012
     DEFAULT_MODE = "flows"
-    CSS = "Widget { scrollbar-size: 1 1; }"
 
     def __init__(
         self, workspace: "Workspace", file: Path | None = None, preferences: Preferences | None = None

@@ -47,10 +47,9 @@ class Runner:
 
     async def rerun(self, live: "LiveExecution", start: str | int, *, only: bool = False) -> str | None:
         """Run the flow as it now stands from a task, or a task run's number, on the execution's earlier results."""
-        from engine.execution.changes import first_change
-
         from app.tui.shell.dialogs import Choice, Picker
         from engine.execution import control
+        from engine.execution.changes import first_change
         from engine.model.problems import Source
 
         execution = live.execution

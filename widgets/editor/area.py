@@ -17,6 +17,7 @@ from textual.document._document_navigator import DocumentNavigator
 from textual.document._history import EditHistory
 from textual.document._wrapped_document import WrappedDocument
 from textual.geometry import Offset, Region, Size
+from textual.reactive import Reactive, reactive
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 from textual.widgets import TextArea
@@ -138,8 +139,11 @@ class Area(TextArea):
     }
     """
 
+    selection: Reactive[Selection] = reactive(Selection(), init=False, always_update=True, repaint=False)
+
     def __init__(self, sheet: Sheet, *, id: str | None = None) -> None:
         self.sheet = sheet
+        self._painted: dict[int, Strip] = {}
         self.sought: re.Pattern[str] | None = None
         """Its matches are highlighted."""
         super().__init__(soft_wrap=False, tab_behavior="indent", show_line_numbers=True, id=id)
@@ -177,17 +181,40 @@ class Area(TextArea):
     def gutter_width(self) -> int:
         return max(len(str(self.document.line_count)), 2) + 4
 
+    def repaint(self) -> None:
+        """Send only the rows that now look different, which over a slow link is what makes typing quick."""
+        if not self._painted:
+            self.refresh()
+        for y, strip in self._painted.items():
+            if self._draw(y) is not strip:
+                self.refresh(Region(0, y, self.size.width, 1))
+
+    def _watch_selection(self, previous_selection: Selection, selection: Selection) -> None:
+        super()._watch_selection(previous_selection, selection)
+        self.repaint()
+
+    def _build_highlight_map(self) -> None:
+        """TextArea calls this after each edit."""
+        self.repaint()
+
+    def on_resize(self) -> None:
+        self._painted.clear()
+
     def render_lines(self, crop: Region) -> list[Strip]:
         self._looks = (self.rich_style, *map(self.get_component_rich_style, ("area--row", "area--selection")))
         self._width = self.scrollable_content_region.width
         return ScrollView.render_lines(self, crop)
 
     def render_line(self, y: int) -> Strip:
+        self._painted[y] = self._draw(y)
+        return self._painted[y]
+
+    def _draw(self, y: int) -> Strip:
         left, top = self.scroll_offset
         row, sheet = top + y, self.sheet
         base, current, selected = self._looks
         if row >= sheet.line_count:
-            return Strip.blank(self._width, base)
+            return _draw_row("", (), (), (), base, 0, self._width)
         line = sheet.lines[row]
         overlays = [(start, end, Style.parse(style)) for start, end, style in sheet.underlines.get(row, ())]
         if self.sought:

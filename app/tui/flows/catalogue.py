@@ -57,6 +57,13 @@ class Catalogue(NamedTuple):
                     flows.append(flow)
         return self._replace(flows=sorted(flows, key=lambda file: (file.namespace, file.id)), files=files)
 
+    def without_missing(self, path: Path) -> "Catalogue":
+        """Ahead of the next scan, without a file that may just have been removed."""
+        if path.exists():
+            return self
+        flows, tests = ([file for file in files if file.path != path] for files in (self.flows, self.tests))
+        return self._replace(flows=flows, tests=tests, files=[file for file in self.files if file != path])
+
     def entries(self, root: Path) -> list[Entry]:
         entries = []
         for namespace, flows in groupby(self.flows, lambda file: file.namespace):

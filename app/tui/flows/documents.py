@@ -1,6 +1,7 @@
 """An open file: its text, and how that stands to what is on disk."""
 
 import os
+import re
 import shutil
 import tempfile
 from contextlib import suppress
@@ -10,6 +11,7 @@ from engine.errors import FlowdeckError
 from widgets.editor import Sheet
 
 LARGEST_FILE = 8_000_000
+_UNDECODED = re.compile("[\udc80-\udcff]")
 _BOM = "\ufeff"
 
 
@@ -36,6 +38,11 @@ class Document:
     @property
     def text(self) -> str:
         return self.sheet.text
+
+    @property
+    def readable(self) -> str:
+        """The text with a stand-in for each byte that is not UTF-8."""
+        return self.text if self.text.isascii() else _UNDECODED.sub("\ufffd", self.text)
 
     @property
     def unsaved(self) -> bool:

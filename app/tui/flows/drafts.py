@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Iterable
+from hashlib import sha256
 from pathlib import Path
-from uuid import NAMESPACE_URL, uuid4, uuid5
 
 import msgspec
+
+from engine.workspace import Workspace
 
 
 class Draft(msgspec.Struct, frozen=True):
@@ -20,9 +22,10 @@ class Draft(msgspec.Struct, frozen=True):
 class Drafts:
     """The drafts of one running app. Each app writes files of its own, so two never overwrite each other's."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._owner = uuid4().hex[:8]
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._folder = workspace.state / "drafts"
+        self._owner = os.urandom(4).hex()
         self._written: dict[bytes, Draft] = {}
 
     def adopt(self) -> list[Draft]:
@@ -43,7 +46,8 @@ class Drafts:
         for path, draft in wanted.items():
             file = self._file(path)
             if self._written.get(path) != draft or not file.exists():
-                self._folder.mkdir(parents=True, exist_ok=True)
+                # Opening the store makes the state folder, and makes it private.
+                (self._workspace.store.folder / self._folder.name).mkdir(exist_ok=True)
                 partial = file.with_suffix(".partial")
                 partial.write_bytes(msgspec.msgpack.encode(draft))
                 partial.replace(file)
@@ -52,4 +56,4 @@ class Drafts:
         self._written = wanted
 
     def _file(self, path: bytes) -> Path:
-        return self._folder / f"{uuid5(NAMESPACE_URL, ascii(os.fsdecode(path))).hex[:16]}-{self._owner}.draft"
+        return self._folder / f"{sha256(path).hexdigest()[:16]}-{self._owner}.draft"

@@ -35,6 +35,7 @@ class EditorPane(Pane):
     @dataclass
     class Saved(Message):
         document: Document
+        before: str | None
 
     def __init__(self, files: OpenFiles) -> None:
         self.editor = CodeEditor()
@@ -89,10 +90,11 @@ class EditorPane(Pane):
         self.app.keyboard.attempt(self.files.write_drafts)
 
     def save(self, document: Document) -> None:
+        before = document.saved
         document.save()
         self.files.write_drafts()
         self.redraw()
-        self.post_message(self.Saved(document))
+        self.post_message(self.Saved(document, before))
 
     async def save_current(self) -> None:
         if (document := self.document) is None:

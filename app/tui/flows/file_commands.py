@@ -1,5 +1,6 @@
 """Making, renaming, copying, deleting and closing the workspace's files."""
 
+import re
 import shutil
 import time
 from collections.abc import Iterator
@@ -12,11 +13,13 @@ from app.tui.flows.catalogue import flow_of
 from app.tui.flows.documents import Document
 from engine.errors import FlowdeckError
 from engine.paths import inside
+from engine.workspace.flows import FlowFile
 
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
 
 _FIRST_NAMESPACE = "company.team"
+_RECENT_REVISIONS = 50
 
 
 @contextmanager
@@ -146,8 +149,10 @@ class FileCommands:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if document.path.exists():
                     shutil.move(document.path, path)
+            self._screen.catalogue = self._screen.catalogue.without_missing(document.path)
             self._files.move(document, path)
         self._screen.editor_pane.redraw()
+        self._screen.assistant.reconsider()
         self._screen.rescan()
 
     def delete(self) -> None:
@@ -182,6 +187,19 @@ class FileCommands:
 
     # Revisions
 
+    def record_revision(self, document: Document, before: str | None) -> None:
+        """After a save. What the file held `before` is kept too if it is news, so that any save can be gone back on."""
+        if (flow := flow_of(document)) and flow.namespace and flow.id:
+            for text in filter(None, (before, document.text)):
+                readable = text.encode(errors="replace").decode()
+                if text is not before or not self._is_recorded(flow, readable):
+                    self._workspace.store.revisions.record(flow.namespace, flow.id, readable)
+
+    def _is_recorded(self, flow: FlowFile, text: str) -> bool:
+        revisions = self._workspace.store.revisions
+        recent = revisions.history(flow.namespace, flow.id)[:_RECENT_REVISIONS]
+        return any(revisions.source(flow.namespace, flow.id, each.number) == text for each in recent)
+
     def cannot_revisions(self) -> str | None:
         return None if self._screen.flow else "Only flows have revisions"
 
@@ -212,9 +230,7 @@ class FileCommands:
 
         def read(answer: str) -> tuple[str, str, Path]:
             namespace, _, flow_id = answer.strip().rpartition(".")
-            if not (
-                namespace and flow_id and (namespace + flow_id).translate({45: None, 46: None, 95: None}).isalnum()
-            ):
+            if not re.fullmatch(r"[\w.-]+\.[\w-]+", answer.strip()):
                 raise FlowdeckError("write it as namespace.id, in letters, digits, _ and -")
             if errors := self._workspace.load(Source(templates.renamed(templates.BLANK, namespace, flow_id))).errors:
                 raise FlowdeckError(errors[0].message, hint=errors[0].hint)

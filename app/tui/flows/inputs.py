@@ -135,7 +135,9 @@ class InputsForm(Dialog[Answer]):
     """The engine checks the whole form after each change, so `dependsOn` and computed choices are its own."""
 
     DEFAULT_CLASSES = "-large"
-    DEFAULT_CSS = "InputsForm #box > VerticalScroll { height: auto; max-height: 80vh; padding-top: 1; }"
+    DEFAULT_CSS = (
+        "InputsForm #box > VerticalScroll { height: auto; max-height: 80vh; padding-top: 1; scrollbar-size: 1 1; }"
+    )
     AUTO_FOCUS = "Input, TextArea, ChoiceField"
     HINTS: tuple[str, ...] = ("Enter:Go on", "Tab:Next field")
 

@@ -1,19 +1,24 @@
 """The files that are open, of which none loses its unsaved text."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
+
+import msgspec
 
 from app.tui.flows.documents import Document
 from app.tui.flows.drafts import Draft, Drafts
 from engine.errors import FlowdeckError
+from engine.workspace import Workspace
 
 
 class OpenFiles:
     """Documents by path, the one used last at the end. Those with a draft are open from the start."""
 
-    def __init__(self, root: Path, drafts: Drafts) -> None:
-        self.root = root
-        self._drafts = drafts
+    def __init__(self, workspace: Workspace) -> None:
+        self.root = root = workspace.root
+        self._drafts = drafts = Drafts(workspace)
+        self._place_file = workspace.state / "place.json"
         self._documents: dict[Path, Document] = {}
         self._unreadable: list[Draft] = []
         for draft in reversed(drafts.adopt()):
@@ -50,6 +55,19 @@ class OpenFiles:
 
     def name(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def note_place(self, path: Path, cursor: tuple[int, int]) -> None:
+        """Remember where the user was, if the workspace has a state folder to remember it in."""
+        with suppress(OSError, UnicodeError):
+            self._place_file.write_bytes(msgspec.json.encode((self.name(path), cursor)))
+
+    def last_place(self) -> tuple[Path, tuple[int, int]] | None:
+        try:
+            name, cursor = msgspec.json.decode(self._place_file.read_bytes(), type=tuple[str, tuple[int, int]])
+        except (OSError, msgspec.DecodeError):
+            return None
+        path = self.root / name
+        return (path, cursor) if path in self._documents or path.is_file() else None
 
     def write_drafts(self) -> None:
         drafts = [

@@ -1,14 +1,393 @@
-"""The Flows screen."""
+"""The Flows screen: its panes, and the one file, task and execution that they all show."""
 
+import asyncio
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual import events, on
 from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
 
+from app.tui.flows import Place
+from app.tui.flows.assistant import Assistant
+from app.tui.flows.catalogue import Catalogue, flow_of
+from app.tui.flows.documents import Document
+from app.tui.flows.editor_pane import EditorPane
+from app.tui.flows.file_commands import FileCommands
+from app.tui.flows.marks import Marks
+from app.tui.flows.open_files import OpenFiles
+from app.tui.flows.side_panes import FlowsPane, ProblemsPane, TopologyPane, WelcomePane
+from app.tui.flows.study import Study
+from app.tui.flows.templates import FIRST_EXAMPLE
 from app.tui.shell.page import Page
 from app.tui.shell.pane import Pane
+from engine.errors import FlowdeckError
+from engine.workspace.flows import FlowFile
+from widgets.editor import CodeEditor
 from widgets.reader import Reader
+from widgets.rows import SEVERITY_LOOKS, tally
+from widgets.text import literal
+
+if TYPE_CHECKING:
+    from app.tui.execution.live import LiveExecution
+    from app.tui.flows.watching import Watching
+
+_DISK_INTERVAL = 0.5
+_FIRST_SCAN_WAIT = 0.05
+_RESCAN_INTERVAL, _RESCAN_REST = 2.0, 400  # seconds at least, and times as long as the last scan took
 
 
 class FlowsScreen(Page):
-    """The flow list, the editor, the topology, and the run below them."""
+    """The flow list, the editor and the topology, over the problems and the latest run.
+
+    The first frame needs only the file's text. The engine is imported after it, by `_wake`. `locate` takes a `Place`,
+    a `Path`, or a path with a row.
+    """
+
+    DEFAULT_CSS = """
+    FlowsScreen {
+        layers: base popup;
+        & #flows { width: 22%; max-width: 34; }
+        & #side { width: 27%; max-width: 56; }
+        &.-wide #flows { width: 18%; }
+        &.-medium #flows, &.-narrow #flows, &.-narrow #side { width: 1fr; max-width: 100%; }
+        & #topology { height: 3fr; }
+        & #docs { height: 2fr; }
+        & #docs > Reader { padding: 0 1; }
+        & #below { height: 30%; }
+        &.-short #below { height: 8; }
+        &.-short #below.-shut { height: 1; }
+        &.-short #below.-shut > Pane { border-bottom: none; }
+    }
+    """
+    AUTO_FOCUS = ""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.files = OpenFiles(self.app.workspace)
+        self.catalogue = Catalogue([], [], [], 0)
+        self.flow: FlowFile | None = None
+        """The flow in the editor, by the name that its text now gives it."""
+        self.studies: dict[Path, Study] = {}
+        self.watching: Watching | None = None
+        self.marks = Marks(self)
+        self.editor_pane = EditorPane(self.files)
+        self.editor = self.editor_pane.editor
+        self.flows_pane, self.topology_pane = FlowsPane(self), TopologyPane(self)
+        self.docs_pane = Pane(Reader(), title="Docs", id="docs")
+        self.topology_pane.place = Vertical(self.topology_pane, self.docs_pane, id="side")
+        self.problems_pane = ProblemsPane(self)
+        self.below = Vertical(self.problems_pane, id="below", classes="-shut")
+        self._above = Horizontal(self.flows_pane, self.editor_pane, self.topology_pane.place)
+        self._welcome: WelcomePane | None = None
+        self.assistant, self.commands = Assistant(self), FileCommands(self)
+        self.delegates: list[object] = [self.commands]
+        self._trail: list[tuple[Path, tuple[int, int]]] = []
+        self._stale_catalogue = asyncio.Event()
+        self.is_awake = asyncio.Event()
+
+    # What is shown
+
+    @property
+    def document(self) -> Document | None:
+        return self.editor_pane.document
+
+    def current(self) -> Document:
+        """The open file, for an action that is offered only when there is one."""
+        assert self.document
+        return self.document
+
+    @property
+    def study(self) -> Study | None:
+        return self.studies.get(self.document.path) if self.document else None
+
+    @property
+    def live(self) -> "LiveExecution | None":
+        return self.watching.live if self.watching else None
+
+    @property
+    def task_id(self) -> str | None:
+        """The task under the cursor."""
+        node = self.study.node_at(self.editor.cursor_location[0], "task") if self.study else None
+        return node.name if node else None
+
+    def path_of(self, namespace: str, flow_id: str) -> Path:
+        flows = [*filter(None, [self.flow]), *self.catalogue.with_new(self.files.all).flows]
+        if path := next((flow.path for flow in flows if (flow.namespace, flow.id) == (namespace, flow_id)), None):
+            return path
+        raise FlowdeckError(f'there is no flow "{namespace}.{flow_id}" in this workspace')
+
+    # Starting and ending
 
     def compose_panes(self) -> ComposeResult:
-        yield Pane(Reader(), title="Flows")
+        yield self._above
+        yield self.below
+
+    async def on_mount(self) -> None:
+        self._fold(self.app.size.width)
+        scan = asyncio.ensure_future(asyncio.to_thread(Catalogue.of_flows, self.app.workspace))
+        self.app.keyboard.attempt(self._open_last)
+        # A small workspace is listed in the first frame, and a huge one does not hold that frame up.
+        if (await asyncio.wait([scan], timeout=0 if self.document else _FIRST_SCAN_WAIT))[0]:
+            self._show_catalogue(scan.result())
+        self.call_after_refresh(self.run_worker, self._wake(scan))
+
+    def _open_last(self) -> None:
+        restored = self.files.all
+        if self.app.first_file:
+            self.jump(self.app.first_file.absolute())
+        elif last := self.files.last_place():
+            self.jump(*last)
+        elif restored:
+            self.jump(restored[-1].path)
+        if names := [document.path.name for document in restored if document.unsaved]:
+            self.app.call_after_refresh(self.app.notify, f"Brought back unsaved text: {', '.join(names)}")
+
+    async def _wake(self, scan: "asyncio.Future[Catalogue]") -> None:
+        self._show_catalogue(await scan)
+        module = await asyncio.to_thread(import_module, "app.tui.flows.watching")
+        self.watching = module.Watching(self)
+        assert self.watching
+        await self.watching.start()
+        self.run_worker(self.assistant.run())
+        self.is_awake.set()
+        self.refresh_bars()
+        self.set_interval(_DISK_INTERVAL, self.editor_pane.look_at_disk)
+        while True:
+            self._stale_catalogue.clear()
+            self._show_catalogue(await asyncio.to_thread(Catalogue.of_everything, self.app.workspace))
+            pause = max(_RESCAN_INTERVAL, _RESCAN_REST * self.catalogue.cost)
+            timer = asyncio.get_running_loop().call_later(pause, self._stale_catalogue.set)
+            await self._stale_catalogue.wait()
+            timer.cancel()
+
+    def put_away(self) -> None:
+        """Keep on disk what the next start brings back."""
+        self.files.write_drafts()
+        if self.document:
+            self.files.note_place(self.document.path, self.editor.cursor_location)
+
+    # The workspace's files
+
+    def rescan(self) -> None:
+        self._list_files()
+        self._stale_catalogue.set()
+
+    def _show_catalogue(self, catalogue: Catalogue) -> None:
+        has_changed, self.catalogue = catalogue[:3] != self.catalogue[:3], catalogue
+        if has_changed:
+            self._list_files()
+            self.assistant.reconsider()
+        if self.document is None:
+            self._open_any()
+
+    def _list_files(self) -> None:
+        view = self.flows_pane.view
+        view.entries = self.catalogue.with_new(self.files.all).entries(self.files.root)
+        if self.document:
+            view.select(self.document.path)
+
+    def _open_any(self) -> None:
+        flows = sorted(self.catalogue.flows, key=lambda flow: flow.id != FIRST_EXAMPLE)
+        for path in [*(document.path for document in reversed(self.files.all)), *(flow.path for flow in flows)]:
+            try:
+                if path.exists() or self.files.get(path):
+                    self.open(path)
+                    if self.focused is None:
+                        self.editor_pane.enter()
+                    return
+            except FlowdeckError:
+                continue
+        if self._welcome is None:
+            self._above.display = self.below.display = False
+            self._welcome = WelcomePane(self)
+            self.mount(self._welcome)
+            self._welcome.call_later(self._welcome.enter)
+
+    def open(self, path: Path) -> None:
+        """Show a file in the editor, leaving the focus where it is."""
+        if self.document and self.document.path == path:
+            return
+        was_open = self.files.get(path)
+        self.editor_pane.show(self.files.open(path))
+        if self._welcome:
+            self._above.display = self.below.display = True
+            self.editor_pane.enter()
+            self._welcome, _ = None, self._welcome.remove()
+        if was_open or any(entry.path == path for entry in self.flows_pane.view.entries):
+            self.flows_pane.view.select(path)
+        else:
+            self._list_files()
+        self.show_study()
+        self.assistant.reconsider()
+
+    def jump(self, path: Path, place: tuple[int, int | None] | None = None) -> None:
+        """Go to a file in the editor, in a way that "go back" can undo."""
+        if self.document:
+            self._trail.append((self.document.path, self.editor.cursor_location))
+        self.open(path)
+        self.editor_pane.enter()
+        if place:
+            self.editor.go_to(*place)
+
+    def close(self, document: Document) -> None:
+        self.files.close(document)
+        self.studies.pop(document.path, None)
+        self.editor_pane.document = self.flow = None
+        self.catalogue = self.catalogue.without_missing(document.path)
+        self._open_any()
+        self.rescan()
+
+    def locate(self, target: object) -> None:
+        if isinstance(target, Path):
+            self.jump(target)
+        elif isinstance(target, Place):
+            self.jump(self.path_of(target.namespace, target.flow_id), (target.line - 1, None) if target.line else None)
+            if target.task_id and not target.line:
+                self.run_worker(self._go_to_task_once_known(target.task_id))
+
+    async def _go_to_task_once_known(self, task_id: str) -> None:
+        await self.assistant.caught_up()
+        self.go_to_task(task_id)
+
+    def go_to_task(self, task_id: str) -> None:
+        for node in self.study.nodes if self.study else ():
+            if (node.kind, node.name) == ("task", task_id) and self.task_id != task_id:
+                self.editor.go_to(node.first)
+
+    @on(EditorPane.Saved)
+    def _saved(self, event: EditorPane.Saved) -> None:
+        self.app.keyboard.attempt(lambda: self.commands.record_revision(event.document, event.before))
+        self.rescan()
+
+    # Keeping the panes in step
+
+    def show_study(self) -> None:
+        """Draw what is now known of the open file."""
+        before, self.flow = self.flow, flow_of(self.current())
+        study = self.study
+        if self.watching and (before and before.name) != (self.flow and self.flow.name):
+            self.watching.follow_flow()
+        is_flow = self.flow is not None
+        self.topology_pane.view.empty = "" if is_flow and not study else "A flow's tasks show here, as a tree."
+        self.topology_pane.view.show(study.nodes if study else [])
+        empty = "No problems." if study else "" if is_flow else "A flow's problems show here as you type."
+        self.problems_pane.show(study.findings if study else [], empty)
+        self.flows_pane.view.redraw()
+        self.redraw_marks()
+
+    def redraw_marks(self) -> None:
+        self.marks.update()
+        study, live = self.study, self.live
+        is_edited = study and live and study.text != live.document.source.text
+        remark = " (stale)" if study and study.is_stale else " (edited since run)" if is_edited else ""
+        self.topology_pane.set_title(Text.assemble("Topology", (remark * (not self.has_class("-narrow")), "dim")))
+        self.topology_pane.view.redraw()
+        if self.watching:
+            self.app.runner.count_mocks(self.flow.name if self.flow else "")
+        self._follow_cursor()
+        self.refresh_bars()
+
+    @on(CodeEditor.SelectionChanged)
+    def _follow_cursor(self) -> None:
+        row, column = self.editor.cursor_location
+        self.topology_pane.view.follow(row)
+        if self.watching:
+            self.watching.follow_task(self.task_id)
+        status = Text(f"{row + 1}:{column + 1}", "dim")
+        if finding := self.assistant.finding_here():
+            letter, style = SEVERITY_LOOKS[finding.problem.severity]
+            status = Text.assemble(status, (f"  {letter} ", f"bold {style}"), literal(finding.problem.message, style))
+        elif self.has_class("-narrow") and self.study:
+            problems = tally(finding.problem.severity for finding in self.study.findings)
+            status = Text("  ").join(filter(None, (status, problems, self.marks.strip())))
+        self.editor_pane.set_status(status)
+
+    @on(CodeEditor.Changed)
+    def _edited(self) -> None:
+        self.assistant.reconsider(after_pause=True)
+
+    # Panes
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fold(event.size.width)
+
+    def _fold(self, width: int) -> None:
+        panes = (self.flows_pane, self.editor_pane, self.topology_pane)
+        shared = 1 if width >= 120 else 2 if width >= 100 else 3
+        if len(self.flows_pane.tabs) != shared:
+            for pane in panes:
+                pane.place.styles.width = None
+            for pane in panes[shared:]:
+                Pane.share(pane)
+            self.flows_pane.display = shared == 1 or self.flows_pane.has_focus_within
+            Pane.share(*panes[:shared])
+            self.editor_pane.redraw()
+
+    def show_below(self, pane: Pane) -> None:
+        """Bring a tab of the bottom panel into sight, without taking the focus."""
+        self.below.remove_class("-shut")
+        pane.reveal()
+
+    def on_descendant_focus(self) -> None:
+        if self.below.has_focus_within:
+            self.below.remove_class("-shut")
+
+    def pane_order(self) -> list[Pane]:
+        if self._welcome:
+            return [self._welcome]
+        return [
+            self.flows_pane,
+            self.editor_pane,
+            self.topology_pane,
+            *(p for p in self.problems_pane.tabs if p.display),
+        ]
+
+    def hints(self) -> tuple[str, ...]:
+        urgent = self.watching.hints() if self.watching else ()
+        if self.pane is not self.editor_pane:
+            return (*urgent, *super().hints(), *("next_tab",) * (self.pane in self.problems_pane.tabs), "next_pane")
+        if self.focused is not self.editor:
+            return ("back:Close", "replace_all")
+        finding = self.assistant.finding_here()
+        fix = ("complete:Fix",) if finding and finding.problem.fix else ()
+        return (
+            *fix,
+            *urgent,
+            "run",
+            "save",
+            "next_problem",
+            "debug",
+            "back:Leave text",
+            "breakpoint",
+            "open",
+            "external",
+        )
+
+    def do_edit(self) -> None:
+        if self.document:
+            self.editor_pane.enter()
+
+    def do_back(self) -> None:
+        """Esc never leads into text, so that it is always safe to press twice."""
+        if self.maximized and self.pane is not self.editor_pane:
+            self.minimize()
+        elif self.document and self.pane not in (self.flows_pane, self.topology_pane):
+            self.minimize()
+            (self.topology_pane if self.flow else self.flows_pane).enter()
+
+    def cannot_go_back(self) -> str | None:
+        return None if self._trail else "There is no earlier place"
+
+    def do_go_back(self) -> None:
+        path, place = self._trail.pop()
+        if not (path.exists() or self.files.get(path)):
+            raise FlowdeckError(f"{path.name} is gone")
+        self.jump(path, place)
+        self._trail.pop()
+
+    def watch_execution(self, execution_id: str) -> None:
+        assert self.watching
+        self.watching.watch_execution(execution_id)

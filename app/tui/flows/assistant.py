@@ -1,0 +1,81 @@
+"""Keeps the open flow's problems, topology and docs up to date, without ever holding up a keystroke."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, TypeVar
+
+from app.tui.flows.catalogue import flow_of
+from app.tui.flows.study import Finding, study
+from engine.errors import FlowdeckError
+
+if TYPE_CHECKING:
+    from app.tui.flows.screen import FlowsScreen
+
+T = TypeVar("T")
+
+_PAUSE, _LONGEST_PAUSE = 0.2, 1.5
+
+
+class Assistant:
+    """Studies the text after each pause in typing, in one thread, and drops what the text has moved on from."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        self._screen = screen
+        self._thread = ThreadPoolExecutor(1, "analysis")
+        self._wanted, self._idle = asyncio.Event(), asyncio.Event()
+        self._not_before = 0.0
+        self._cost = 0.0
+
+    async def think(self, work: Callable[[], T]) -> T | None:
+        """Do some analysis in the thread. Half-typed text can be anything, and no text may cost the user the app."""
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        except FlowdeckError as error:
+            self._screen.app.notify(str(error), severity="error")
+        except Exception as error:
+            self._screen.app.notify(f"A bug in flowdeck stopped it analysing this text: {error!r}", severity="error")
+        return None
+
+    def reconsider(self, *, after_pause: bool = False) -> None:
+        # A text that is slow to study waits for a longer pause, since the thread competes with typing.
+        self._not_before = time.monotonic() + after_pause * min(max(_PAUSE, 2 * self._cost), _LONGEST_PAUSE)
+        self._idle.clear()
+        self._wanted.set()
+
+    async def caught_up(self) -> None:
+        """Wait until the study is of the text as it stands."""
+        self._not_before = 0
+        await self._idle.wait()
+
+    async def run(self) -> None:
+        while True:
+            if not self._wanted.is_set():
+                self._idle.set()
+            await self._wanted.wait()
+            while (pause := self._not_before - time.monotonic()) > 0:
+                await asyncio.sleep(min(pause, 0.05))
+            self._wanted.clear()
+            await self._study()
+
+    async def _study(self) -> None:
+        screen, document, before = self._screen, self._screen.document, self._screen.study
+        # A flow stays one while its text is too broken to be recognised.
+        if document is None or not (before or flow_of(document)):
+            return
+        text, path, started = document.readable, document.path, time.monotonic()
+        found = await self.think(lambda: study(screen.app.workspace, text, path, before))
+        self._cost = time.monotonic() - started if before else 0
+        if found and screen.files.get(path) is document and document.readable == text:
+            screen.studies[path] = found
+            if document is screen.document:
+                screen.show_study()
+
+    def finding_here(self) -> Finding | None:
+        """The problem under the cursor, or else the gravest on its row."""
+        study, here = self._screen.study, self._screen.editor.cursor_location
+        if study is None or here[0] not in self._screen.editor.sheet.underlines:
+            return None
+        on_row = (finding for finding in study.findings if finding.start[0] == here[0])
+        return min(on_row, key=lambda found: (not found.start <= here <= found.end, found.rank), default=None)

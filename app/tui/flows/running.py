@@ -1,0 +1,183 @@
+"""Running and debugging the flow in the editor."""
+
+import shlex
+from typing import TYPE_CHECKING
+
+from app.tui.shell.dialogs import Prompt
+from engine.errors import FlowdeckError
+from engine.execution.detached import FlowText, Refused, Start
+from engine.model.document import Document, flat_inputs
+from engine.model.problems import Source
+from engine.model.records import Breakpoint
+
+if TYPE_CHECKING:
+    from app.tui.flows.screen import FlowsScreen
+
+_ABOUT_INPUTS = ("invalid-input", "unknown-input")
+
+
+class Running:
+    """The Flows screen's actions that start executions, and set up how they run."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        self._screen, self._app, self._runner = screen, screen.app, screen.app.runner
+        self._secret_inputs: dict[str, dict[str, str]] = {}  # Remembered only while the app is open.
+
+    def _lacks_flow(self) -> str | None:
+        return None if self._screen.flow else "Open a flow first"
+
+    def _lacks_task(self) -> str | None:
+        return self._lacks_flow() or (None if self._screen.task_id else "Put the cursor in a task first")
+
+    def cannot_rerun_from_here(self) -> str | None:
+        return self.cannot_open_execution() or self._lacks_task()
+
+    def cannot_open_execution(self) -> str | None:
+        return None if self._screen.live else "This flow has not run yet"
+
+    cannot_run = cannot_run_with_inputs = cannot_debug = cannot_copy_command = cannot_clear_debugging = _lacks_flow
+    cannot_run_to_here = cannot_breakpoint = cannot_break_when = cannot_mock = _lacks_task
+
+    @property
+    def _name(self) -> str:
+        assert self._screen.flow
+        return self._screen.flow.name
+
+    def _load(self) -> Document:
+        """The text as it is at this key, which the last analysis may not have seen."""
+        opened, study = self._screen.current(), self._screen.study
+        if opened.readable != opened.text:
+            raise FlowdeckError(f"{opened.path.name} is not UTF-8", hint="retype the characters shown as \ufffd")
+        if study and study.document and study.text == opened.text:
+            return study.document
+        return self._app.workspace.load(Source(opened.text, opened.path))
+
+    # Running
+
+    async def do_run(self) -> None:
+        await self._start()
+
+    async def do_run_with_inputs(self) -> None:
+        await self._start(ask=True)
+
+    async def do_debug(self) -> None:
+        if self._screen.live and self._screen.live.held:
+            self._app.keyboard.perform("debug", self._screen.controls)
+        else:
+            await self._start(debug=True)
+
+    async def do_run_to_here(self) -> None:
+        await self._start(debug=True, stop_after=self._screen.task_id)
+
+    async def do_rerun_from_here(self) -> None:
+        live, task_id = self._screen.live, self._screen.task_id
+        assert live and task_id
+        self._refuse_errors(self._load())
+        # In a loop, start at the iteration that is selected.
+        start = live.selected.number if live.selected and live.selected.task_id == task_id else task_id
+        if execution_id := await self._runner.rerun(live, start):
+            self._screen.watch_execution(execution_id)
+
+    def _refuse_errors(self, document: Document) -> None:
+        if document.errors:
+            first = document.errors[0]
+            line, column = document.source.position(first.start)
+            self._screen.editor.go_to(line - 1, column - 1)
+            self._screen.show_below(self._screen.problems_pane)
+            raise FlowdeckError(f"Not run. Line {line}: {first.message}", hint=first.hint)
+
+    async def _start(self, *, ask: bool = False, debug: bool = False, stop_after: str | None = None) -> None:
+        document = self._load()
+        self._refuse_errors(document)
+        name = document.flow.name
+        setup, declared = self._runner.setup(name), flat_inputs(document.flow.inputs)
+        if ask:
+            from app.tui.flows.inputs import Answer, RunForm
+            from engine.execution.inspection import draft_context
+
+            last = Answer(setup.inputs | self._secret_inputs.get(name, {}), debug, setup.trigger_id, setup.date)
+            if (answer := await self._app.ask(RunForm(draft_context(self._app.workspace, document), last))) is None:
+                return
+            secret = {key: text for key, text in answer.inputs.items() if declared[key].type == "SECRET"}
+            setup.inputs = {key: text for key, text in answer.inputs.items() if key not in secret}
+            setup.trigger_id, setup.date, debug = answer.trigger_id, answer.date, debug or answer.debug
+            self._secret_inputs[name] = secret
+            self._runner.keep(name)
+        given = {
+            key: text for key, text in (setup.inputs | self._secret_inputs.get(name, {})).items() if key in declared
+        }
+        options = setup.options(document, debug=debug)
+        options.stop_after = stop_after
+        request = Start(FlowText(document.source.text, str(document.source.path)), given, options=options)
+        if any(trigger.id == setup.trigger_id for trigger in document.flow.triggers):
+            request.trigger_id, request.date = setup.trigger_id, setup.date
+        try:
+            self._screen.watch_execution(await self._runner.ask(request))
+        except Refused as refusal:
+            if ask or not any(problem.code in _ABOUT_INPUTS for problem in refusal.problems):
+                raise self._explained(refusal, document) from None
+            await self._start(ask=True, debug=debug, stop_after=stop_after)
+        else:
+            if request.trigger_id and not ask:
+                self._app.notify(f"Started as {request.trigger_id} on {request.date}, as last time")
+
+    def _explained(self, refusal: Refused, document: Document) -> FlowdeckError:
+        """The engine's advice is for the command line, which a gap's is put in the app's terms."""
+        if not refusal.problems:
+            return refusal
+        first = refusal.problems[0]
+        line, column = document.source.position(first.start)
+        self._screen.editor.go_to(line - 1, column - 1)
+        keys = self._app.keyboard.keys_of
+        hint = f"to run without that task, mock it: {keys('back')}, then {keys('mock')}" if first.is_gap else first.hint
+        return FlowdeckError(f"Not run. Line {line}: {first.message}", hint=hint)
+
+    def do_open_execution(self) -> None:
+        from app.tui.execution.live import LiveExecution
+        from app.tui.execution.screen import ExecutionScreen
+
+        assert self._screen.live
+        live = LiveExecution(self._app.workspace, self._screen.live.execution.id)
+        if self._screen.live.is_pinned and self._screen.live.selected:
+            live.select(live.task_runs.get(self._screen.live.selected.number))
+        self._app.push_screen(ExecutionScreen(live))
+
+    def do_copy_command(self) -> None:
+        setup = self._runner.setup(self._name)
+        words = ["flowdeck", "run", self._screen.files.name(self._screen.current().path)]
+        for key, text in setup.inputs.items():
+            words += ["-i", f"{key}={text}"]
+        self._app.copy_to_clipboard(shlex.join(words + (["--date", setup.date] if setup.date else [])))
+
+    # Setting up
+
+    def do_breakpoint(self) -> None:
+        task_id = self._screen.task_id
+        assert task_id
+        is_set = task_id in self._runner.setup(self._name).breakpoints
+        self._runner.set_breakpoint(self._name, task_id, None if is_set else Breakpoint(), self._screen.live)
+
+    async def do_break_when(self) -> None:
+        name, task_id = self._name, self._screen.task_id
+        assert task_id
+        point = self._runner.setup(name).breakpoints.get(task_id, Breakpoint())
+        note = "A loop's value, such as 02, or an expression, such as {{ inputs.rows > 100 }}. Empty stops always."
+        answer = await self._app.ask(
+            Prompt(f"Break at {task_id} when", point.condition or point.value or "", note=note)
+        )
+        if answer is not None:
+            text = answer.strip() or None
+            point = Breakpoint(condition=text) if "{{" in answer else Breakpoint(value=text)
+            self._runner.set_breakpoint(name, task_id, point, self._screen.live)
+
+    async def do_mock(self) -> None:
+        from app.tui.execution.mock import ask_for_mock
+
+        task_id = self._screen.task_id
+        assert task_id
+        await ask_for_mock(self._app, self._name, task_id, self._load().tasks_by_id.get(task_id), self._screen.live)
+
+    def do_clear_debugging(self) -> None:
+        setup = self._runner.setup(self._name)
+        setup.breakpoints, setup.mocks = {}, {}
+        self._runner.keep(self._name)

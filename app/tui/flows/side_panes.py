@@ -1,0 +1,175 @@
+"""The panes around the editor: the flow list, the topology, the problems, and the first run's welcome."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual import on
+from textual.widgets import Static
+
+from app.tui.flows.study import Finding
+from app.tui.shell.pane import Pane
+from app.tui.watching.list_pane import ListPane
+from widgets import states, units
+from widgets.flow_list import Entry, FlowList, Notes
+from widgets.line_list import LineList
+from widgets.rows import SEVERITY_LOOKS, tally
+from widgets.text import literal
+from widgets.text_lines import Line, TextLines
+from widgets.topology import TopologyTree
+
+if TYPE_CHECKING:
+    from app.tui.flows.screen import FlowsScreen
+
+
+class FlowsPane(ListPane[FlowList]):
+    """Moving shows each file in the editor, and Enter goes there."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        hints = ("run", "add:New", "search", "rename", "duplicate", "delete", "undo", "next_pane")
+        super().__init__(FlowList(self._notes), title="Flows", id="flows", hints=hints)
+        self._flows = screen
+
+    def _notes(self, entry: Entry) -> Notes:
+        assert entry.path
+        document = self._flows.files.get(entry.path)
+        watching = self._flows.watching
+        execution = watching.latest.get(entry.flow) if watching and entry.flow else None
+        glyph = Text(states.glyph(execution.state), states.style(execution.state)) if execution else Text(" ")
+        study = self._flows.studies.get(entry.path)
+        aside = tally(finding.problem.severity for finding in study.findings) if study else Text()
+        if not aside and execution and execution.ended and self.size.width >= 26:
+            aside = Text(units.age(execution.ended).removesuffix(" ago"), "dim")
+        return Notes(glyph, bool(document and document.unsaved), aside)
+
+    @on(LineList.Moved)
+    def _show_file(self) -> None:
+        if (entry := self.view.current) and (path := entry.path):
+            self.app.keyboard.attempt(lambda: self._flows.open(path))
+
+    @on(LineList.Chosen)
+    def do_edit(self) -> None:
+        self._show_file()
+        if self._is_showing():
+            self._flows.editor_pane.enter()
+
+    def _is_showing(self) -> bool:
+        entry, document = self.view.current, self._flows.document
+        return bool(entry and document and entry.path == document.path)
+
+    def cannot_delete(self) -> str | None:
+        return None if self._is_showing() else "This file is not one that the editor can open"
+
+    cannot_rename = cannot_duplicate = cannot_delete
+
+    async def do_add(self) -> None:
+        await self._flows.commands.do_new_flow()
+
+    async def do_rename(self) -> None:
+        await self._flows.commands.rename()
+
+    async def do_duplicate(self) -> None:
+        await self._flows.commands.do_duplicate()
+
+    def do_delete(self) -> None:
+        self._flows.commands.delete()
+
+
+class TopologyPane(ListPane[TopologyTree]):
+    """Moving takes the editor along. Enter goes to the editor, or opens a subflow."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        hints = ("run", "run_with_inputs", "debug", "breakpoint", "mock", "edit", "run_to_here", "rerun_from_here")
+        super().__init__(TopologyTree(screen.marks.look), title="Topology", id="topology", hints=hints)
+        self._flows = screen
+
+    @on(LineList.Moved)
+    def _take_editor_along(self) -> None:
+        if node := self.view.current:
+            self._flows.editor.go_to(node.first)
+
+    @on(LineList.Chosen)
+    def _open(self) -> None:
+        if (node := self.view.current) and (calls := node.calls):
+            self.app.keyboard.attempt(lambda: self._flows.jump(self._flows.path_of(*calls)))
+        else:
+            self._flows.do_edit()
+
+
+class ProblemsPane(ListPane[TextLines]):
+    """The open file's problems, in the order of its text."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        super().__init__(TextLines(), title="Problems", id="problems", hints=("fix", "fix_all", "edit", "next_tab"))
+        self._flows = screen
+
+    def show(self, findings: Sequence[Finding], empty: str) -> None:
+        self.view.empty = empty
+        self.view.show(map(_line, findings))
+        self.set_title(Text.assemble("Problems", (f" {len(findings)}", "bold") if findings else ""))
+
+    @on(LineList.Moved)
+    def _take_editor_along(self) -> None:
+        if line := self.view.current:
+            self._flows.editor.go_to(*line.subject.start)
+            self._flows.refresh_bars()
+
+    @on(LineList.Chosen)
+    def do_edit(self) -> None:
+        self._take_editor_along()
+        self._flows.do_edit()
+
+    def cannot_fix(self) -> str | None:
+        return None if self.view.current and self.view.current.subject.problem.fix else "This has no ready fix"
+
+    def do_fix(self) -> None:
+        assert self.view.current
+        self._flows.assistant.fix(self.view.current.subject.problem)
+
+
+def _line(finding: Finding) -> Line:
+    problem, (row, column) = finding.problem, finding.start
+    letter, style = SEVERITY_LOOKS[problem.severity]
+    text = literal(problem.message)
+    if problem.hint:
+        text.append("  ").append(literal(problem.hint, "dim"))
+    if problem.fix:
+        text.append("  fix: ", "green").append(literal(problem.fix.title, "green"))
+    label = Text.assemble((letter, f"bold {style}"), (f" {f'{row + 1}:{column + 1}':<7}", "dim"))
+    return Line(text, label, problem.message, finding)
+
+
+class WelcomePane(Pane):
+    """Stands in for the whole workbench while no file is open."""
+
+    DEFAULT_CSS = """
+    WelcomePane {
+        align: center middle;
+        & > * { width: 60; max-width: 100%; }
+        & > Static { padding: 1; }
+        & > TextLines { width: 60; height: 3; }
+    }
+    """
+    _CHOICES = (
+        ("add_examples", "Try an example", "copies the examples here"),
+        ("new_flow", "Write a new flow", "blank, or from a template"),
+        ("open_folder", "Open another folder", ""),
+    )
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        self._flows = screen
+        self._menu = TextLines()
+        self._menu.show(
+            Line(Text.assemble(f"{label:<22}", (note, "dim")), Text(" "), subject=action)
+            for action, label, note in self._CHOICES
+        )
+        folder = literal(str(screen.app.workspace.root), "blue")
+        heading = Text.assemble(("Write, run and debug Kestra flows.\n\n", "bold"), "No flows yet in ", folder)
+        keys = screen.app.keyboard.keys_of
+        after = Text(f"Then {keys('run')} runs it, and {keys('help')} explains it.", "dim")
+        super().__init__(Static(heading), self._menu, Static(after), title="Welcome", hints=("new_flow", "quit"))
+
+    @on(LineList.Chosen)
+    def _choose(self) -> None:
+        assert self._menu.current
+        self._flows.app.keyboard.perform(self._menu.current.subject)

@@ -1,0 +1,148 @@
+"""The Flows screen's view of executions: the open flow's latest, each flow's last state, and how many are running.
+
+Importing this imports the engine, so the screen does it after its first frame.
+"""
+
+import asyncio
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+
+from app.tui.execution.live import LiveExecution
+from app.tui.execution.log_pane import LogPane
+from app.tui.execution.panes import GanttPane, OutputsPane
+from app.tui.flows.running import Running
+from app.tui.shell.pane import Pane
+from app.tui.watching.poller import Poller
+from engine.model.records import Execution, State
+from widgets import states
+
+if TYPE_CHECKING:
+    from app.tui.flows.screen import FlowsScreen
+
+_LATEST_OF_EACH = "WHERE key IN (SELECT max(key) FROM executions GROUP BY namespace, flow_id)"
+_WAITING_FOR_USER = {State.PAUSED: "paused", State.BREAKPOINT: "held"}
+
+
+class Watching:
+    """Keeps the bottom panel, the marks and the header's badge in step with the store."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        self._screen, self._workspace = screen, screen.app.workspace
+        self.live: LiveExecution | None = None
+        self.latest: dict[tuple[str, str], Execution] = {}
+        self.log = LogPane()
+        self._panes = (self.log, GanttPane(), OutputsPane())
+        self._change: int | None = None
+        self._followed_task: str | None = None
+        self._held: tuple[str, int] | None = None
+
+    async def start(self) -> None:
+        screen = self._screen
+        for pane in self._panes:
+            pane.display = False
+        await screen.below.mount(*self._panes)
+        Pane.share(screen.problems_pane, *self._panes)
+        screen.delegates += [Running(screen)]
+        screen.app.runner.engine.warm_up()
+        Poller(screen, self._workspace, self._look)
+
+    async def _look(self) -> None:
+        if not self._workspace.has_store:
+            return
+        executions = self._workspace.store.executions
+        is_first = self._change is None
+        if self._change is None:
+            self._change = executions.last_change()
+            found = await asyncio.to_thread(self._latest_of_each)
+        else:
+            found, self._change = await asyncio.to_thread(executions.changed_since, self._change)
+        for execution in found:
+            known = self.latest.get(key := (execution.namespace, execution.flow_id))
+            if known is None or execution.started >= known.started:
+                self.latest[key] = execution
+        if found:
+            self._screen.flows_pane.view.redraw()
+            self._count(await asyncio.to_thread(executions.unfinished))
+        # A run that the user is looking at is never replaced by one that started elsewhere.
+        if found and self.live is None:
+            self.follow_flow()
+            if is_first and self.live and self.live.execution.owner is not None:
+                self._screen.show_below(self.log)
+
+    def _latest_of_each(self) -> list[Execution]:
+        from engine.execution.recovery import settle_orphans
+
+        settle_orphans(self._workspace)
+        return self._workspace.store.executions.select(_LATEST_OF_EACH)
+
+    def _count(self, unfinished: list[Execution]) -> None:
+        tops = [execution.state for execution in unfinished if execution.parent_id is None]
+        counts = {State.RUNNING: sum(state not in _WAITING_FOR_USER for state in tops)}
+        counts |= {state: tops.count(state) for state in _WAITING_FOR_USER}
+        badges = (
+            Text(f"{states.glyph(state)} {count} {_WAITING_FOR_USER.get(state, 'running')}", states.style(state))
+            for state, count in counts.items()
+            if count
+        )
+        self._screen.app.set_badge("executions", Text("   ").join(badges) or None)
+
+    def follow_flow(self) -> None:
+        """Turn to the latest execution of the flow that is now open."""
+        flow = self._screen.flow
+        execution = self.latest.get((flow.namespace, flow.id)) if flow else None
+        is_kept = execution and self._workspace.store.executions.get(execution.id)
+        self._show(LiveExecution(self._workspace, execution.id) if execution and is_kept else None)
+
+    def watch_execution(self, execution_id: str) -> None:
+        """Show an execution that the user has just started, unless they have since turned to another flow."""
+        live, flow = LiveExecution(self._workspace, execution_id), self._screen.flow
+        if flow and flow.name == live.execution.flow_name:
+            self._show(live)
+            self._screen.show_below(next((pane for pane in self._panes if pane.display), self.log))
+
+    def _show(self, live: LiveExecution | None) -> None:
+        if self.live is live:
+            return
+        if self.live:
+            self.live.stop()
+        self.live, self._followed_task = live, self._screen.task_id
+        for pane in self._panes:
+            pane.show(live)
+        if live:
+            live.listeners.append(self._changed)
+            live.follow(self._screen)
+        self._changed()
+
+    def _changed(self) -> None:
+        screen, held = self._screen, self.live and self.live.held
+        if self.live and held and self._held != (self.live.execution.id, held.number):
+            self._held = self.live.execution.id, held.number
+            # The cursor follows the debugger, but is never taken from someone who has been typing.
+            if screen.document and screen.document.text == self.live.document.source.text:
+                self.go_to_task(held.task_id)
+        screen.redraw_marks()
+
+    def go_to_task(self, task_id: str) -> None:
+        """Take the editor to the task that the run has selected."""
+        self._followed_task = task_id
+        self._screen.go_to_task(task_id)
+
+    def follow_task(self, task_id: str | None) -> None:
+        """Take the run's selection to the task that the cursor has moved into. A log that is moving is left to move."""
+        has_moved, self._followed_task = task_id != self._followed_task, task_id
+        live = self.live
+        if has_moved and live and task_id and not (self.log.display and live.execution.state is State.RUNNING):
+            live.select_task(task_id)
+
+    def hints(self) -> tuple[str, ...]:
+        """The keys that the state of the run calls for."""
+        if self.live is None:
+            return ()
+        if self.live.held:
+            return ("debug:Continue", "step", "rerun_from_here", "mock", "kill", "open_execution:Inspect")
+        if self.live.execution.state is State.PAUSED:
+            return ("pause:Resume", "kill", "back:Leave text")[: 3 if self._screen.editor.has_focus else 2]
+        if self.live.execution.state is State.FAILED:
+            return ("run", "next_problem:Go to failure", "rerun_from_here", "open_execution:Inspect")
+        return ("kill",)
