@@ -129,7 +129,11 @@ class Coercion(Struct, kw_only=True):
     def _number(self, value: Any) -> Any:
         if isinstance(value, bool):
             raise TypeError
-        return value.replace(self.decimal_separator, ".", 1) if isinstance(value, str) else value
+        if not isinstance(value, str) or self.decimal_separator == ".":
+            return value
+        if "." in value:  # it may well group thousands
+            raise ValueError
+        return value.replace(self.decimal_separator, ".", 1)
 
     def _timestamp(self, kind: str, value: str | int | date) -> datetime:
         if isinstance(value, int) or (isinstance(value, str) and value.lstrip("-").isdecimal()):

@@ -35,7 +35,7 @@ class Layout(Struct, kw_only=True):
     header: bool = True
     unnamed_columns: Literal["DROP", "RENAME"] | None = None
     skip_rows: int = 0
-    skip_empty_rows: bool = False
+    skip_empty_rows: bool | None = None
     text_after_quote: bool = False
     max_field_size: int = MAX_FIELD_SIZE
     on_bad_line: Callable[[FormatError], None] = _refuse
@@ -53,12 +53,14 @@ def read_rows(path: Path, layout: Layout | None = None) -> Iterator[Any]:
             return
         header = next((fields for _, fields in lines if any(fields)), [])
         names = _column_names(header, layout)
+        empty = 0
         for number, fields in islice(lines, layout.skip_rows, None):
-            if not fields and len(header) > 1:
-                continue
             fields = fields or [""]
             if len(fields) != len(header):
-                layout.on_bad_line(_wrong_width(number, fields, header))
+                if "".join(fields).strip():
+                    layout.on_bad_line(_wrong_width(number, fields, header))
+            elif layout.skip_empty_rows is None and len(header) > 1 and not any(fields):
+                empty += 1  # as a spreadsheet leaves below its table
             elif layout.unnamed_columns is None and len(names) < len(header) and any(fields[len(names) :]):
                 raise FormatError(
                     f"line {number} has a value in a column that the header does not name",
@@ -66,6 +68,10 @@ def read_rows(path: Path, layout: Layout | None = None) -> Iterator[Any]:
                 )
             else:
                 yield dict(zip(names, _with_nulls(fields), strict=False))
+    if empty:
+        layout.warn(
+            f"rows with no value were left out ({empty}); to keep them as Kestra does, set skipEmptyRows: false"
+        )
 
 
 def _with_nulls(fields: list[str]) -> list[Any]:
@@ -88,8 +94,14 @@ def _numbered_fields(file: TextIO, layout: Layout) -> Iterator[tuple[int, list[s
     declared = re.fullmatch(r'"?sep=(.)"?\r?\n?', first)  # Excel's way to name the separator
     skipped = len(opening) if declared else 0
     separator = layout.separator or (declared[1] if declared else _separator_of(first, layout))
+    if separator == layout.quote:
+        raise FormatError("fieldSeparator and textDelimiter are the same character")
     reader = csv.reader(
-        chain(opening[skipped:], file), delimiter=separator, quotechar=layout.quote, strict=not layout.text_after_quote
+        chain(opening[skipped:], file),
+        delimiter=separator,
+        quotechar=layout.quote,
+        strict=not layout.text_after_quote,
+        skipinitialspace=_is_spaced(first, separator, layout),
     )
     while True:
         number = skipped + reader.line_num + 1
@@ -118,6 +130,14 @@ def _separator_of(line: str, layout: Layout) -> str:
             f'the fields are separated by "{shown}"; Kestra needs to be told so, with fieldSeparator: "{shown}"'
         )
     return separator
+
+
+def _is_spaced(line: str, separator: str, layout: Layout) -> bool:
+    """Whether the header has a space after every separator, as in a file typed by hand."""
+    unquoted = "x".join(line.split(layout.quote)[::2])
+    if is_spaced := layout.header and 0 < unquoted.count(separator) == unquoted.count(separator + " "):
+        layout.warn("the space after each separator is passed over; Kestra would keep it in every name and value")
+    return is_spaced
 
 
 def _column_names(header: list[str], layout: Layout) -> list[str]:

@@ -34,8 +34,9 @@ class Layout(Struct, kw_only=True):
 
     header: bool = True
     skip_rows: int = 0
-    skip_empty_rows: bool = False
+    skip_empty_rows: bool = True
     dates_as_numbers: bool = False
+    warn: Callable[[str], None] = lambda message: None
 
 
 @contextmanager
@@ -84,11 +85,19 @@ def _numbered_values(sheet: Any, layout: Layout) -> Iterator[tuple[int, list[Any
     """Each row that the file holds, without its trailing blanks. Blank rows at the end, only styled, are left out."""
     sheet.reset_dimensions()  # some writers record a wrong size, and openpyxl would stop at it
     blanks: list[int] = []
+    first_error = None
     with _as_format_error():
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > MAX_ROWS:
                 raise FormatError(f'sheet "{sheet.title}" has more rows than Excel allows')
             values = [_value(cell, layout) for cell in cells]
+            if (
+                not first_error
+                and None in values
+                and (first_error := next((c for c in cells if c.data_type == "e"), None))
+            ):
+                place = f'{first_error.coordinate} of sheet "{sheet.title}"'
+                layout.warn(f"cells with an error are read as null; the first is {first_error.value}, in {place}")
             while values and values[-1] is None:
                 values.pop()
             if values:

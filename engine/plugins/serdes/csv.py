@@ -39,7 +39,7 @@ class CsvToIon(Conversion, tag="io.kestra.plugin.serdes.csv.CsvToIon"):
     text_delimiter: Quote = '"'
     charset: Charset = "UTF-8"
     skip_rows: Annotated[int, "How many rows to pass over, after the header.", NOT_NEGATIVE] = 0
-    skip_empty_rows: Annotated[bool, "Leave out rows that have no value."] = False
+    skip_empty_rows: Annotated[bool | None, "Leave out rows that have no value. By default, under a header."] = None
     on_bad_lines: OnBadLines = "ERROR"
     on_empty_header: Annotated[
         Literal["DROP", "RENAME"] | None, "For columns with no name: leave out those at the end, or call each col_N."

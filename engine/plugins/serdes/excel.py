@@ -39,7 +39,7 @@ class ExcelToIon(ExcelTask, tag="io.kestra.plugin.serdes.excel.ExcelToIon"):
     sheets_title: Annotated[list[str], "The sheets to convert. By default, all of them."] = []
     header: Annotated[bool, "Whether the first row names the fields. Without one, each row is a list."] = True
     skip_rows: Annotated[int, "How many rows to pass over, before the header.", NOT_NEGATIVE] = 0
-    skip_empty_rows: Annotated[bool, "Leave out rows that have no value."] = False
+    skip_empty_rows: Annotated[bool, "Leave out rows that have a style but no value."] = True
     value_render: Annotated[ValueRender | None, "As in Kestra, both choices give a formula's last result."] = None
     date_time_render: Annotated[DateTimeRender | None, "Dates as ISO text, the default, or as Excel's numbers."] = None
 
@@ -58,6 +58,7 @@ class ExcelToIon(ExcelTask, tag="io.kestra.plugin.serdes.excel.ExcelToIon"):
             skip_rows=self.skip_rows,
             skip_empty_rows=self.skip_empty_rows,
             dates_as_numbers=self.date_time_render == "SERIAL_NUMBER",
+            warn=context.log.warn,
         )
         with naming(source), excel.read_sheets(source, layout) as sheets:
             if missing := [title for title in self.sheets_title if title not in sheets]:

@@ -32,6 +32,8 @@ def write(tmp_path):
         '\ufeff"name","city"\r\nZoë,"Paris, TX"\r\nAnn,\\N',
         'name,city\rZoë,"Paris, TX"\rAnn,\\N\r',
         '\n\nname,city\n\nZoë,"Paris, TX"\nAnn,\\N\n\n\n',
+        'name,city\n  \nZoë,"Paris, TX"\nAnn,\\N\n,\n,\n',
+        'name, city\nZoë, "Paris, TX"\nAnn, \\N\n',
         "name;city\nZoë;Paris, TX\nAnn;\\N\n",
         "name\tcity\nZoë\tParis, TX\nAnn\t\\N\n",
         "sep=;\nname;city\nZoë;Paris, TX\nAnn;\\N\n",
@@ -102,4 +104,4 @@ def test_any_text_survives_being_written_and_read(tmp_path_factory, rows):
 
     csv.write_rows(path, lambda: iter(rows), csv.Style(cell_text=str))
 
-    assert list(csv.read_rows(path)) == rows
+    assert list(csv.read_rows(path, csv.Layout(skip_empty_rows=False))) == rows

@@ -28,6 +28,13 @@ def test_cells_are_read_by_their_kind_and_times_of_day_are_kept(read):
     assert read([date(2024, 3, 15)], header=False, dates_as_numbers=True) == [[45366.0]]
 
 
+def test_a_cell_with_an_error_is_announced(read):
+    warnings = []
+
+    assert read(["a", "b"], ["#REF!", 1], warn=warnings.append) == [{"a": None, "b": 1}]
+    assert warnings == ['cells with an error are read as null; the first is #REF!, in A2 of sheet "Sheet"']
+
+
 def test_a_table_may_start_anywhere_and_have_gaps(read):
     rows = read([], [None, "a", None, "c"], [None, 1, 2, 3], [], [None, 4])
 
