@@ -59,6 +59,8 @@ class Table(LineList, Generic[Row]):
         self.columns = columns
         self.rows: Sequence[Row] = ()
         self.marked: dict[Hashable, Row] = {}
+        self.copied: Callable[[Row], str] | None = None
+        """What the copy key takes from a row, if not all its cells."""
         self._cells = cells
         self._key = key
 
@@ -112,6 +114,9 @@ class Table(LineList, Generic[Row]):
 
     def draw_row(self, index: int, width: int) -> list[Text]:
         return [table_line(self.columns, self._cells(self.rows[index]), width)]
+
+    def copy_text(self) -> str | None:
+        return "\n".join(map(self.copied, self.targets)) if self.copied and self.rows else super().copy_text()
 
     def row_text(self, index: int) -> str:
         return "\t".join(map(str, self._cells(self.rows[index])))

@@ -61,17 +61,17 @@ class ValueTree(LineList):
     def __init__(self, *, empty: str = "", id: str | None = None) -> None:
         super().__init__(empty=empty, id=id)
         self._root: Any = {}
-        self._nodes: list[Node] = []
+        self._shown: list[Node] = []
         self._chosen_folds: dict[ValuePath, bool] = {}
 
     @property
     def current(self) -> Node | None:
-        return self._nodes[self.cursor] if self._nodes else None
+        return self._shown[self.cursor] if self._shown else None
 
     def show(self, root: Mapping[str, Any]) -> None:
         """Show these values, keeping the folds that the user chose."""
         self._root = root
-        self._nodes = list(self._flatten((), root))
+        self._shown = list(self._flatten((), root))
         self.redraw()
 
     def _is_open(self, path: ValuePath, value: Any) -> bool:
@@ -95,7 +95,7 @@ class ValueTree(LineList):
         self._go_to_path(node.path)
 
     def _go_to_path(self, path: ValuePath) -> None:
-        self.go_to(next(index for index, node in enumerate(self._nodes) if node.path == path))
+        self.go_to(next(index for index, node in enumerate(self._shown) if node.path == path))
 
     def action_fold(self) -> None:
         if (node := self.current) is not None:
@@ -111,17 +111,17 @@ class ValueTree(LineList):
 
     @property
     def row_count(self) -> int:
-        return len(self._nodes)
+        return len(self._shown)
 
     def row_text(self, index: int) -> str:
-        path, value, line = self._nodes[index]
+        path, value, line = self._shown[index]
         return line if line is not None else f"{path[-1]} {'' if _is_branch(value) else value_text(value)}"
 
     def copy_text(self) -> str | None:
         return None if self.current is None else value_text(self.current.value, indent=2)
 
     def draw_row(self, index: int, width: int) -> list[Text]:
-        path, value, line = self._nodes[index]
+        path, value, line = self._shown[index]
         indent = "  " * (len(path) - 1)
         if line is not None:
             pieces = wrap_cells(Text(line, "green"), width - len(indent) - 4)

@@ -97,13 +97,12 @@ def _condition(name: str, value: str) -> tuple[str, list[Any]]:
 
 
 def _mentions(word: str) -> tuple[str, list[Any]]:
-    values = " || ' ' || ".join(
-        f"ifnull(json_extract({_JSON}, '$.{name}'), '')" for name in ("error", "inputs", "labels")
-    )
-    # Reading the JSON is the slow part, so it is left to records that may hold the word at all.
-    rough = f"%{_like(re.sub(r'[^A-Za-z0-9]', '*', word))}%"
-    sql = f"id LIKE ? ESCAPE '!' OR namespace || '.' || flow_id LIKE ? ESCAPE '!' OR ({_JSON} LIKE ? AND {values} LIKE ? ESCAPE '!')"
-    return sql, [f"{_like(word)}%", f"%{_like(word)}%", rough, f"%{_like(word)}%"]
+    parts = (f"ifnull(json_extract({_JSON}, '$.{name}'), '')" for name in ("error", "inputs", "labels"))
+    # Parsing the JSON is the slow part, so it is left to records that may hold the word at all.
+    in_record = f"""{_JSON} LIKE ? AND {" || ' ' || ".join(parts)} LIKE ? ESCAPE '!'"""
+    sql = f"id LIKE ? ESCAPE '!' OR namespace || '.' || flow_id LIKE ? ESCAPE '!' OR ({in_record})"
+    anywhere = f"%{_like(word)}%"
+    return sql, [f"{_like(word)}%", anywhere, f"%{re.sub('[^A-Za-z0-9]+', '%', word)}%", anywhere]
 
 
 def holding(blob: bytes, text: str) -> Iterator[int]:

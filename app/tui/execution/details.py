@@ -8,35 +8,24 @@ from typing import Any, get_args
 from msgspec import structs
 from rich.text import Text
 
+from app.tui.watching.facts import fact, heading
+from engine.masking import MASK
 from engine.model.base import Model
 from engine.model.models import model_shape
 from engine.model.nodes import NOWHERE, Mapping, Node, Scalar, Sequence, scalars_in
 from engine.model.records import Execution, Stateful, TaskRun
 from engine.model.specs import TaskSpec
 from widgets import states, units
-from widgets.text import fit, literal, plain, plain_lines
+from widgets.text import fit, plain, plain_lines
 from widgets.text_lines import Line
 from widgets.timeline import whereabouts
 from widgets.value_tree import value_text
 
-MASK = "******"
-_NAME_WIDTH = 13
 _SOURCES = {
     "mock": "This task was mocked, and did not run.",
     "reuse": "This result was reused from an earlier execution.",
     "cache": "This result came from the task cache.",
 }
-
-
-def field(name: str, text: str, style: str = "", *, arrow: bool = False) -> Iterator[Line]:
-    """A name beside its value. A long name, or a value of several lines, puts the value below."""
-    lines = plain_lines(text.removesuffix("\n"))
-    lead = Text("→ " if arrow else "  ", "bold green")
-    if len(lines) > 1 or len(name) > _NAME_WIDTH - 2:
-        yield Line(Text("→ rendered", "bold green") if arrow else literal(name, "blue"), copied=text)
-        yield from (Line(Text(line, style), Text("  │ ", "green" if arrow else "dim"), text) for line in lines)
-    else:
-        yield Line(Text(lines[0], style), Text.assemble((fit(plain(name), _NAME_WIDTH - 2), "blue"), lead), text)
 
 
 @cache
@@ -69,7 +58,7 @@ def _leaves(node: Node, path: tuple[str, ...], child_tasks: set[int]) -> Iterato
 def property_lines(spec: TaskSpec | None, run: TaskRun) -> Iterator[Line]:
     """Each template above what it rendered to, and where a default came from."""
     if run.error:
-        yield from field("error", run.error, "red")
+        yield from fact("error", run.error, "red")
     if run.source:
         yield Line(Text(_SOURCES[run.source], "magenta"))
     unplaced = dict(run.rendered)
@@ -83,16 +72,16 @@ def property_lines(spec: TaskSpec | None, run: TaskRun) -> Iterator[Line]:
             unplaced.pop(scalar.text, None)
             hidden = not credentials.isdisjoint(path)
             written = MASK if hidden and "{{" not in scalar.text else scalar.text
-            first, *rest = field(".".join(path).replace(".[", "["), written, "" if rendered is None else "dim")
+            first, *rest = fact(".".join(path).replace(".[", "["), written, "" if rendered is None else "dim")
             if id(scalar) not in own:
                 first.text.append("  (workspace defaults)" if scalar.start == NOWHERE else "  (pluginDefaults)", "dim")
             yield from (first, *rest)
             if rendered is not None:
-                yield from field("", MASK if hidden else rendered, arrow=True)
+                yield from fact("", MASK if hidden else rendered, arrow=True)
     # Templates that the flow's text does not hold, such as a script read from a file.
     for template, rendered in unplaced.items():
-        yield from field("template", template, "dim")
-        yield from field("", rendered, arrow=True)
+        yield from fact("template", template, "dim")
+        yield from fact("", rendered, arrow=True)
 
 
 def history_lines(record: Stateful) -> Iterator[Line]:
@@ -108,8 +97,8 @@ def history_lines(record: Stateful) -> Iterator[Line]:
 
 def attempt_lines(run: TaskRun, now: float) -> Iterator[Line]:
     for number, attempt in enumerate(run.attempts, 1):
-        heading = Text(f"Attempt {number} of {len(run.attempts)}, {units.duration(attempt.duration(now))}", "bold")
-        yield Line(heading.append(f" on {plain(attempt.worker)}" if attempt.worker else ""))
+        title = Text(f"Attempt {number} of {len(run.attempts)}, {units.duration(attempt.duration(now))}", "bold")
+        yield Line(title.append(f" on {plain(attempt.worker)}" if attempt.worker else ""))
         yield from history_lines(attempt)
         for line in plain_lines(attempt.error) if attempt.error else ():
             yield Line(Text(line, "red"), Text("  "), attempt.error)
@@ -117,7 +106,7 @@ def attempt_lines(run: TaskRun, now: float) -> Iterator[Line]:
         yield Line(Text("The task run", "bold"))
         yield from history_lines(run)
     if place := whereabouts(run, now):
-        yield from field("worker", place)
+        yield from fact("worker", place)
 
 
 def metric_cells(run: TaskRun) -> list[tuple[str, str, str, str]]:
@@ -143,7 +132,7 @@ def execution_lines(execution: Execution, now: float) -> Iterator[Line]:
     took = units.duration(execution.duration(now))
     yield Line(Text.assemble(states.badge(execution.state), f" after {took}" if execution.ended else ""))
     if execution.error:
-        yield from field("error", execution.error, "red")
+        yield from fact("error", execution.error, "red")
     facts = {
         "id": execution.id,
         "flow": execution.flow_name,
@@ -155,9 +144,9 @@ def execution_lines(execution: Execution, now: float) -> Iterator[Line]:
         "retried by": execution.successor_id,
     }
     for name, text in facts.items():
-        yield from field(name, text) if text else ()
+        yield from fact(name, text) if text else ()
     for title, values in (("Inputs", execution.inputs), ("Outputs", execution.outputs), ("Labels", execution.labels)):
         if values:
-            yield from (Line(Text()), Line(Text(title, "bold")))
+            yield from heading(title)
         for name, value in values.items():
-            yield from field(name, value_text(value))
+            yield from fact(name, value_text(value))

@@ -1,0 +1,1 @@
+"""The Executions screen: the list, its filter and the dashboard."""

@@ -1,0 +1,1 @@
+"""The KV screen: keys and secrets, and the flows that use them."""

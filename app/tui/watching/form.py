@@ -1,0 +1,91 @@
+"""A dialog of labelled fields."""
+
+from collections.abc import Mapping
+from typing import ClassVar, TypeVar
+
+from rich.text import Text
+from textual import events, on
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+from textual.widgets import Input, Static, TextArea
+
+from app.tui.shell.dialogs import Dialog
+from engine.errors import FlowdeckError
+from widgets.fields import ChoiceField, Edited, Field
+from widgets.text import literal, literal_block
+
+T = TypeVar("T")
+
+
+class Form(Dialog[T]):
+    """Enter or Ctrl+S submits. A `FlowdeckError` from `submit` or `preview` is shown, and the form stays as it is."""
+
+    DEFAULT_CSS = """
+    Form {
+        & #box > Horizontal { height: auto; }
+        &.-tall #box > Horizontal { margin-bottom: 1; }
+        & .label { width: 13; }
+        & Horizontal:focus-within > .label { text-style: bold; color: $primary; }
+        & Input, & TextArea { width: 1fr; }
+        & CodeField, & CodeField:focus { height: 8; }
+        & #note { height: auto; }
+    }
+    """
+    HINTS: ClassVar[tuple[str, ...]] = ("save", "Tab:Next field")
+
+    def __init__(self, title: str, fields: Mapping[str, Field], *, first: Field | None = None) -> None:
+        """`first` has the focus at first."""
+        super().__init__(title)
+        self._fields = fields
+        self._first = first or next(iter(fields.values()))
+        self._note = Static(id="note")
+
+    def preview(self) -> str:
+        """A note on the form as it stands."""
+        return ""
+
+    def submit(self) -> T:
+        """Act on the form, and give the dialog's answer."""
+        raise NotImplementedError
+
+    def compose_body(self) -> ComposeResult:
+        for label, field in self._fields.items():
+            yield Horizontal(Static(literal(label), classes="label"), field)
+        yield self._note
+
+    def on_mount(self) -> None:
+        self.set_focus(self._first)
+        self._show_preview()
+
+    @on(Input.Changed)
+    @on(TextArea.Changed)
+    @on(Edited)
+    def _show_preview(self) -> None:
+        try:
+            self._say(literal_block(self.preview(), "dim"))
+        except FlowdeckError as error:
+            self._say(literal_block(f"! {error}", "yellow"))
+
+    def _say(self, note: Text) -> None:
+        self._note.update(note)
+        self._note.display = bool(note)
+
+    @on(Input.Submitted)
+    def do_save(self) -> None:
+        try:
+            answer = self.submit()
+        except FlowdeckError as error:
+            self._say(literal_block(f"E {error}", "red"))
+        else:
+            self.dismiss(answer)
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key == "tab" or (event.key == "down" and not isinstance(self.focused, TextArea)):
+            self.focus_next()
+        elif event.key == "shift+tab" or (event.key == "up" and not isinstance(self.focused, TextArea)):
+            self.focus_previous()
+        elif event.key == "enter" and isinstance(self.focused, ChoiceField):
+            self.do_save()
+        else:
+            return
+        event.stop()

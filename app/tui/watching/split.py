@@ -1,0 +1,55 @@
+"""A screen with lists on the left and details of the selected row on the right."""
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Horizontal
+
+from app.tui.shell.page import Page
+from app.tui.shell.pane import Pane
+from app.tui.watching.list_pane import ListPane
+from widgets.text_lines import TextLines
+
+_SIDE_BY_SIDE = 110
+
+
+class ListAndDetails(Page):
+    """On a narrow screen the details become one more tab."""
+
+    DEFAULT_CSS = """
+    ListAndDetails #details { width: 36%; }
+    ListAndDetails.-folded #details { width: 1fr; }
+    """
+
+    def __init__(self, *lists: Pane) -> None:
+        super().__init__()
+        self.lists = lists
+        self.details = ListPane(TextLines(), title="Details", id="details", hints=("copy",))
+
+    def compose_panes(self) -> ComposeResult:
+        yield Horizontal(*self.lists, self.details)
+
+    def on_mount(self) -> None:
+        self._arrange(self.app.size.width)
+        self.lists[0].enter()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._arrange(event.size.width)
+
+    def _arrange(self, width: int) -> None:
+        self.set_class(width < _SIDE_BY_SIDE, "-folded")
+        if width < _SIDE_BY_SIDE:
+            Pane.share(*self.lists, self.details)
+        else:
+            Pane.share(self.details)
+            Pane.share(*self.lists)
+
+    @property
+    def list_in_use(self) -> Pane:
+        """The list whose row the details describe."""
+        return self.lists[0]
+
+    def do_back(self) -> None:
+        if self.details.has_focus_within and not self.maximized:
+            self.list_in_use.enter()
+        else:
+            super().do_back()
