@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any
 
 import msgspec
 
@@ -22,7 +22,7 @@ _ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=str)
 def read_rows(path: Path, *, charset: str = "UTF-8", unwrap: bool = True) -> Iterator[Any]:
     """Each top-level value or, with `unwrap`, each item of a top-level array; one at a time in memory."""
     with reading(path, charset) as file:
-        scanner = _Scanner(file)
+        scanner = Scanner(file)
         while opening := scanner.peek():
             if unwrap and opening == "[":
                 yield from scanner.items()
@@ -61,12 +61,12 @@ def write_document(path: Path, rows: Iterator[Any], *, charset: str = "UTF-8") -
     return count
 
 
-class _Scanner:
-    """Feeds the standard decoder from a window that slides over the file."""
+class Scanner:
+    """Feeds the standard decoder from a window that slides over the file. `fraction` reads a number with one."""
 
-    def __init__(self, file: TextIO) -> None:
+    def __init__(self, file: IO[str], fraction: Callable[[str], Any] = float) -> None:
         self._file = file
-        self._decode = json.JSONDecoder().raw_decode
+        self._decode = json.JSONDecoder(parse_float=fraction).raw_decode
         self._window = ""
         self._at = 0
         self._lines_before = 0
@@ -97,7 +97,20 @@ class _Scanner:
                     self._at = end
                     return value
 
+    def keys(self) -> Iterator[str]:
+        """The keys of the object that comes next. After each, read its value."""
+        while self.peek() in ("{", ","):
+            self._at += 1
+            self.peek()
+            key = self.value()
+            if self.peek() != ":":
+                raise self._invalid("expecting ':'", self._at)
+            self._at += 1
+            self.peek()
+            yield key
+
     def items(self) -> Iterator[Any]:
+        """The items of the array that comes next."""
         self._at += 1
         if self.peek() != "]":
             yield self.value()

@@ -42,6 +42,7 @@ async def test_rows_are_marked_as_handled_only_once_their_execution_is_stored(po
         ("mariadb", "mariadb"),
         ("redshift", "postgres"),
         ("snowflake", "snowflake"),
+        ("clickhouse", "clickhouse"),
     ],
 )
 async def test_each_database_fires_only_when_there_are_rows(poll, workspace, request, product, server):
@@ -49,7 +50,8 @@ async def test_each_database_fires_only_when_there_are_rows(poll, workspace, req
         find_module("duckdb")
     properties = login(request.getfixturevalue(server)) if server else {"url": f"jdbc:{product}:shop.db"}
     properties["url"] = f"jdbc:{product}:{properties['url'].split(':', 2)[2]}" + "?ssl=false" * (product == "redshift")
-    await run_task(workspace, f"jdbc.{product}.Queries", sql="CREATE TABLE t AS SELECT 1 n", **properties)
+    table = "t ENGINE = Memory" if product == "clickhouse" else "t"
+    await run_task(workspace, f"jdbc.{product}.Queries", sql=f"CREATE TABLE {table} AS SELECT 1 AS n", **properties)
     properties |= {"sql": "SELECT n FROM t WHERE n = :n", "fetchType": "FETCH_ONE"}
 
     assert await poll(product, parameters={"n": 2}, **properties) is None
