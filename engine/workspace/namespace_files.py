@@ -1,0 +1,78 @@
+"""Namespace files, which here are the workspace's own files, and the other local files that a flow may use."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from engine.errors import FlowdeckError
+from engine.paths import files_under, inside
+from engine.workspace.flows import is_passed_over
+
+if TYPE_CHECKING:
+    from engine.workspace import Workspace
+
+# These hold credentials, and would otherwise be copied into every script's folder.
+_PRIVATE = (".env", ".env_encoded", "flowdeck.toml")
+
+
+class NamespaceFiles:
+    def __init__(self, workspace: "Workspace") -> None:
+        self._workspace = workspace
+
+    def folder(self, namespace: str) -> Path:
+        return (
+            self._workspace.root / Path(self._workspace.settings.namespaces.get(namespace, ".")).expanduser()
+        ).resolve()
+
+    def names(self, namespace: str) -> Iterator[str]:
+        """The relative path of each file."""
+        folder = self.folder(namespace)
+
+        def skip(entry: os.DirEntry[str]) -> bool:
+            leaves = entry.is_symlink() and not Path(entry.path).resolve().is_relative_to(folder)
+            return leaves or entry.name in _PRIVATE or is_passed_over(entry)
+
+        return files_under(folder, skip)
+
+    def path(self, namespace: str, name: str) -> Path:
+        """Where a file is, or would be."""
+        return self._outside_state(inside(self.folder(namespace), name.lstrip("/")))
+
+    def uri(self, namespace: str, name: str) -> str:
+        from urllib.parse import quote
+
+        return f"kestra:///{namespace.replace('.', '/')}/_files/{quote(name.lstrip('/'))}"
+
+    def local(self, name: str) -> Path:
+        """A path on this machine, which must lie in the workspace or under the setting `allowedPaths`."""
+        root = self._workspace.root
+        for folder in (".", *self._workspace.settings.allowed_paths):
+            try:
+                return self._outside_state(inside(root / Path(folder).expanduser(), str(root / name)))
+            except FlowdeckError:
+                continue
+        raise FlowdeckError(f"flows may not use {name}", hint="add its folder to allowedPaths in flowdeck.toml")
+
+    def locate(self, address: str, namespace: str) -> Path:
+        """The local path of a `kestra://`, `nsfile://` or `file://` URI. It may not exist."""
+        from urllib.parse import unquote
+
+        scheme, _, rest = address.strip().partition(":")
+        host, _, name = unquote(rest).removeprefix("//").partition("/")
+        if scheme == "nsfile":
+            return self.path(host or namespace, name)
+        if scheme == "file":
+            return self.local(f"/{name}" if host in ("", "localhost") else f"{host}/{name}".rstrip("/"))
+        if scheme != "kestra":
+            hint = "pass the URI that an earlier task gave, such as {{ outputs.download.uri }}"
+            raise FlowdeckError(f'"{address[:80]}" is not a kestra://, nsfile:// or file:// URI', hint=hint)
+        owner, is_namespace_file, file = name.partition("/_files/")
+        if is_namespace_file and "/executions/" not in owner:
+            return self.path(owner.replace("/", "."), file)
+        return self._workspace.store.storage.path(address.strip())
+
+    def _outside_state(self, path: Path) -> Path:
+        if any(part.casefold() in (".flowdeck", ".git") for part in path.parts[len(self._workspace.root.parts) :]):
+            raise FlowdeckError(f"flows may not use {path}", hint="it holds the state of flowdeck or of git")
+        return path

@@ -1,0 +1,58 @@
+"""The settings in `flowdeck.toml`. Each is overridden by a variable such as FLOWDECK_MAX_TASKS."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from engine.errors import FlowdeckError
+from engine.model.base import POSITIVE, Model, camel_case
+from engine.model.models import model_shape
+from engine.model.pending import Mismatch
+from engine.model.problems import Source
+
+
+class Settings(Model):
+    compat: Annotated[Literal["1.3", "2.0"], "The Kestra version to follow where the two differ."] = "1.3"
+    runner: Annotated[
+        Literal["auto", "docker", "process"], "Where scripts run. With auto, each task's own properties decide."
+    ] = "auto"
+    max_tasks: Annotated[int, "How many scripts, requests and queries one engine runs at once.", POSITIVE] = 64
+    plugin_defaults: Annotated[list[dict[str, Any]], "Default properties for every flow, as in a flow."] = []
+    globals: Annotated[dict[str, Any], "Values that every flow reads as `globals`."] = {}
+    namespaces: Annotated[dict[str, str], "The folder of each namespace's files. By default, the workspace."] = {}
+    allowed_paths: Annotated[list[str], "Folders outside the workspace that file:// URIs and file tasks may use."] = []
+    environment_name: Annotated[str | None, "What flows read as `kestra.environment`."] = None
+    url: Annotated[str | None, "What flows read as `kestra.url`."] = None
+
+    host: Annotated[str, "The address that `serve` listens on."] = "127.0.0.1"
+    port: Annotated[int, "The port that `serve` listens on."] = 8080
+    retention: Annotated[timedelta | None, "`serve` purges executions older than this. By default, none."] = None
+
+
+def read_settings(path: Path, environment: Mapping[str, str]) -> Settings:
+    values = _read_table(path) if path.exists() else {}
+    overrides = {name: f"FLOWDECK_{name.upper()}" for name in Settings.__struct_fields__}
+    used = {camel_case(name): variable for name, variable in overrides.items() if environment.get(variable)}
+    if not (values or used):
+        return Settings()
+    values |= {key: environment[variable] for key, variable in used.items()}
+    try:
+        return model_shape(Settings, False).convert(values)  # type: ignore[no-any-return]
+    except Mismatch as mismatch:
+        origin = next((variable for key, variable in used.items() if mismatch.message.startswith(f'"{key}"')), path)
+        raise FlowdeckError(f"{origin}: {mismatch.message}", hint=mismatch.hint) from None
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    from engine.model.data import to_data
+
+    try:
+        table = tomllib.loads(Source.read(path).text)
+    except tomllib.TOMLDecodeError as error:
+        raise FlowdeckError(f"{path}: {error}") from None
+    # TOML's own habit is max_tasks or max-tasks, and Kestra's is maxTasks.
+    known = {name.replace("_", ""): camel_case(name) for name in Settings.__struct_fields__}
+    return {known.get(key.lower().replace("_", "").replace("-", ""), key): to_data(item) for key, item in table.items()}
