@@ -1,0 +1,1 @@
+"""Running flows: the engine, the executor, and what a task sees of them."""

@@ -1,0 +1,153 @@
+"""Asking for an execution, and the reasons for which one is refused before it exists."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct, structs
+
+from engine.errors import FlowdeckError, did_you_mean
+from engine.execution.inputs import Resolved, accept_inputs, resolve_inputs
+from engine.masking import Masker
+from engine.model.document import Document, maps_under
+from engine.model.problems import Problem
+from engine.model.reader import anchor_of
+from engine.model.records import Origin, RunOptions
+from engine.model.specs import Spec, TaskSpec
+
+if TYPE_CHECKING:
+    from engine.execution.run import Run
+
+
+class Launch(Struct, kw_only=True):
+    """Inputs are text or data; see `resolve_inputs` for files. A subflow takes its origin from its `parent`."""
+
+    inputs: dict[str, Any] = {}
+    labels: dict[str, str] = {}
+    origin: Origin = "hand"
+    trigger_id: str | None = None
+    trigger: dict[str, Any] | None = None
+    options: RunOptions | None = None
+    id: str | None = None  # chosen ahead, by a caller that must know it or has already stored files under it
+    not_before: float | None = None
+    secrets: list[str] = []  # values in the inputs or the trigger that must be masked
+    parent: "Run | None" = None
+
+
+class Refusal(FlowdeckError):
+    """The flow or its inputs are not fit to run. No execution was made."""
+
+    def __init__(self, document: Document, problems: Sequence[Problem]) -> None:
+        first = problems[0]
+        more = f" (and {len(problems) - 1} more)" if len(problems) > 1 else ""
+        super().__init__(f"{document.place(first.start)}: {first.message}{more}", hint=first.hint)
+        self.document, self.problems = document, problems
+
+    def masked(self, masker: Masker) -> "Refusal":
+        return Refusal(
+            self.document, [structs.replace(each, message=masker.mask(each.message)) for each in self.problems]
+        )
+
+
+def admit(document: Document, options: RunOptions | None) -> None:
+    """Refuse a flow that is invalid, or that needs what flowdeck lacks for a task which is not mocked."""
+    if errors := document.errors:
+        raise Refusal(document, errors)
+    if document.flow.disabled:
+        raise Refusal(document, [_problem(document, "disabled", "flow-disabled", "the flow is disabled", "enable it")])
+    mocks = options.mocks if options else {}
+    for name in mocks.keys() - document.tasks_by_id.keys():
+        raise FlowdeckError(f'there is no task "{name}" to mock', hint=did_you_mean(name, document.tasks_by_id))
+    owned = {gap for spec in (*document.tasks, *document.flow.triggers) for gap in spec.gaps}
+    blocking = [_as_error(problem, None) for problem in document.problems if problem.is_gap and problem not in owned]
+    for spec in document.tasks:
+        if (needs := spec.gaps or missing_extras(spec)) and not _is_left_out(spec, mocks):
+            blocking += [_as_error(problem, f"run without it: --mock {spec.id}") for problem in needs]
+    if blocking:
+        raise Refusal(document, blocking)
+
+
+def missing_extras(spec: Spec) -> list[Problem]:
+    problems = []
+    for kind in spec.plugins:
+        if kind.extra and not _is_installed(kind.extra[1]):
+            place = spec.node.entries["type"]
+            message = f'{kind.__name__} needs the "{kind.extra[0]}" extra, which is not installed'
+            hint = f'install it from flowdeck\'s folder with: uv tool install --force ".[{kind.extra[0]}]"'
+            problems.append(Problem("error", "missing-extra", message, place.start, place.end, hint))
+    return problems
+
+
+def take_inputs(run: "Run", launch: Launch) -> None:
+    """Resolve the inputs of a run that hasn't started, and make its flow's checks."""
+    context, document = run.context(), run.document
+    by_hand = launch.origin == "hand" and launch.parent is None
+    resolved = resolve_inputs(context, run.flow.inputs, launch.inputs, by_hand=by_hand)
+    problems = [_input_problem(document, each, each.error, by_hand) for each in resolved.values() if each.error]
+    for name in launch.inputs:
+        if name not in resolved and not any(known.startswith(name + ".") for known in resolved):
+            message, likely = f'the flow has no input "{name}"', did_you_mean(name, resolved)
+            if by_hand:
+                hint = likely or f"its inputs are: {', '.join(resolved) or 'none'}"
+                problems.append(_problem(document, "inputs", "unknown-input", message, hint))
+            else:
+                run.notices.append(f"{message}, so its value is dropped" + (f"; {likely}" if likely else ""))
+    if problems:
+        raise Refusal(document, problems)
+    run.execution.inputs = accept_inputs(context, resolved)
+    if run.flow.checks and launch.origin != "trigger" and launch.parent is None:
+        _make_checks(run)
+
+
+def _make_checks(run: "Run") -> None:
+    blocking = []
+    for check in run.flow.checks:
+        message, behavior = check.message, check.behavior
+        try:
+            if run.context().resolve_typed(check.condition) in (True, "true"):
+                continue
+        except FlowdeckError as error:
+            message, behavior = f"a check cannot be made: {error}", "BLOCK_EXECUTION"
+        if behavior == "BLOCK_EXECUTION":
+            place = check.condition.node or run.document.root
+            assert place is not None
+            blocking.append(Problem("error", "failed-check", message, place.start, place.end))
+        elif behavior == "FAIL_EXECUTION":
+            run.execution.memory.setdefault("failedCheck", message)
+        else:
+            run.notices.append(message)
+    if blocking:
+        raise Refusal(run.document, blocking)
+
+
+def _input_problem(document: Document, resolved: Resolved, error: FlowdeckError, by_hand: bool) -> Problem:
+    assert document.root is not None
+    names = (resolved.id, resolved.id.removesuffix(f".{resolved.declared.id}"))
+    node = next(node for node in maps_under(document.root, "inputs") if (node.text("id") or node.text("name")) in names)
+    hint = error.hint or (f"give one with: -i {resolved.id}=VALUE" if by_hand else None)
+    place = anchor_of(node)
+    return Problem("error", "invalid-input", f'input "{resolved.id}": {error.message}', place.start, place.end, hint)
+
+
+def _problem(document: Document, key: str, code: str, message: str, hint: str) -> Problem:
+    assert document.root is not None
+    place = document.root.keys.get(key) or anchor_of(document.root)
+    return Problem("error", code, message, place.start, place.end, hint)
+
+
+def _as_error(problem: Problem, hint: str | None) -> Problem:
+    return Problem("error", problem.code, problem.message, problem.start, problem.end, problem.hint or hint)
+
+
+def _is_left_out(spec: TaskSpec, mocks: dict[str, Any]) -> bool:
+    return any(each.options.disabled or each.id in mocks for each in (spec, *spec.ancestors()))
+
+
+@cache
+def _is_installed(module: str) -> bool:
+    from importlib.util import find_spec
+
+    try:
+        return find_spec(module) is not None
+    except ModuleNotFoundError:
+        return False

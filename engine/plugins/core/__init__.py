@@ -1,0 +1,1 @@
+"""The types that come with Kestra itself: `io.kestra.plugin.core`."""

@@ -1,0 +1,1 @@
+"""Tasks that change their own execution, or act on others."""

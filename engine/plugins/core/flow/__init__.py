@@ -1,0 +1,1 @@
+"""Flowables, and the tasks that wait or start other flows."""

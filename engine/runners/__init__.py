@@ -1,0 +1,1 @@
+"""Where scripts run: as local processes, or in containers."""

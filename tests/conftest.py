@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.support.workspace import ScratchWorkspace
+
+# Each module of tests/services gives the fixture of one server, which starts on first use.
+pytest_plugins = [
+    f"tests.services.{path.stem}"
+    for path in sorted((Path(__file__).parent / "services").glob("[a-z]*.py"))
+    if path.stem != "harness" and not path.stem.startswith("test_")
+]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+# No client may look for a cloud's metadata service, or report home.
+os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "DO_NOT_TRACK": "1"}
+
+
+@pytest.fixture
+def workspace(tmp_path, monkeypatch):
+    """An empty workspace with its own key, which finds no Docker daemon unless a test gives it one."""
+    root = tmp_path / "workspace"
+    root.mkdir()
+    for name in [name for name in os.environ if name.startswith(("SECRET_", "ENV_", "FLOWDECK_"))]:
+        if not name.startswith(("FLOWDECK_TEST_", "FLOWDECK_REQUIRE_", "FLOWDECK_TRACEBACK")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-docker.sock")
+    scratch = ScratchWorkspace(root, {**os.environ, "FLOWDECK_WORKSPACE": str(root)})
+    yield scratch
+    scratch.close()
