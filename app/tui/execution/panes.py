@@ -68,6 +68,15 @@ class LivePane(ListPane[View]):
             self.live.select(run)
             self.post_message(TaskSelected(run.task_id, opened))
 
+    def open_value(self, value: Any) -> bool:
+        """Open the file or the execution that a value names, if it names one."""
+        if is_file_uri(value):
+            from app.tui.execution.preview import PreviewScreen
+
+            self.app.keyboard.attempt(lambda: self.app.push_screen(PreviewScreen(self.app.workspace, value)))
+            return True
+        return self.open_execution(value)
+
     def open_execution(self, execution_id: object) -> bool:
         """Go into an execution, if a value is the id of one."""
         from app.tui.execution.screen import ExecutionScreen
@@ -161,19 +170,10 @@ class RunPane(LivePane[View]):
 
     def copy_expression(self, path: ValuePath) -> None:
         """Copy the expression by which a later task reads an output of the selected run."""
-        from engine.execution.inspection import output_expression
+        from engine.execution.console import output_expression
 
         assert self.live and self._shown
         self.app.copy_to_clipboard(output_expression(list(self.live.lineage(self._shown)), path))
-
-    def open_value(self, value: Any) -> bool:
-        """Open the file or the execution that a value names, if it names one."""
-        if is_file_uri(value):
-            from app.tui.execution.preview import PreviewScreen
-
-            self.app.keyboard.attempt(lambda: self.app.push_screen(PreviewScreen(self.app.workspace, value)))
-            return True
-        return self.open_execution(value)
 
 
 class OutputsPane(RunPane[ValueTree]):

@@ -1,5 +1,6 @@
 """Two executions side by side: revision, inputs, each task's state, time and outputs, and the flow's text."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +10,10 @@ from textual.app import ComposeResult
 from app.tui.flows.comparing import difference
 from app.tui.shell.page import Page
 from app.tui.watching.list_pane import ListPane
+from engine.errors import FlowdeckError
 from engine.model.records import Execution, Stateful, TaskRun
+from engine.store.executions import KEY_OF
+from engine.workspace import Workspace
 from widgets import states, units
 from widgets.text import fit, literal, plain
 from widgets.text_lines import Line, TextLines
@@ -106,3 +110,24 @@ class ComparisonScreen(Page):
 
     def compose_panes(self) -> ComposeResult:
         yield self._pane
+
+
+def comparison_of(workspace: Workspace, chosen: Sequence[Execution]) -> ComparisonScreen:
+    """Two executions, or one and the execution of its flow before it."""
+    store = workspace.store
+    if len(chosen) == 1:
+        earlier = f"WHERE namespace = ? AND flow_id = ? AND key < {KEY_OF} ORDER BY key DESC LIMIT 1"
+        chosen = [*chosen, *store.executions.select(earlier, (chosen[0].namespace, chosen[0].flow_id, chosen[0].id))]
+        if len(chosen) == 1:
+            raise FlowdeckError("this flow has no earlier execution", hint="mark two in the list to compare them")
+    if len(chosen) != 2:
+        raise FlowdeckError("mark two executions to compare them")
+    old, new = (
+        Side(
+            each,
+            store.executions.task_runs(each.id),
+            store.revisions.source(each.namespace, each.flow_id, each.revision),
+        )
+        for each in sorted((store.executions.find(each.id) for each in chosen), key=lambda each: each.started)
+    )
+    return ComparisonScreen(old, new, time.time())

@@ -9,8 +9,6 @@ from app.tui.shell.pane import Pane
 from app.tui.watching.list_pane import ListPane
 from widgets.text_lines import TextLines
 
-_SIDE_BY_SIDE = 110
-
 
 class ListAndDetails(Page):
     """On a narrow screen the details become one more tab."""
@@ -19,6 +17,8 @@ class ListAndDetails(Page):
     ListAndDetails #details { width: 36%; }
     ListAndDetails.-folded #details { width: 1fr; }
     """
+    SIDE_BY_SIDE = 110
+    """The width from which the details have a place of their own."""
 
     def __init__(self, *lists: Pane) -> None:
         super().__init__()
@@ -36,8 +36,8 @@ class ListAndDetails(Page):
         self._arrange(event.size.width)
 
     def _arrange(self, width: int) -> None:
-        self.set_class(width < _SIDE_BY_SIDE, "-folded")
-        if width < _SIDE_BY_SIDE:
+        self.set_class(width < self.SIDE_BY_SIDE, "-folded")
+        if width < self.SIDE_BY_SIDE:
             Pane.share(*self.lists, self.details)
         else:
             Pane.share(self.details)

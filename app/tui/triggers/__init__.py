@@ -1,0 +1,1 @@
+"""The Triggers screen: what fires when, backfills, and the server that fires them."""
