@@ -1,0 +1,1 @@
+"""Scripts in each language, all on one task."""

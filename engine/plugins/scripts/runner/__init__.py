@@ -1,0 +1,1 @@
+"""The task runners that come with the script tasks."""

@@ -1,0 +1,128 @@
+"""One run of a script: its commands, files and variables, and the place where it runs."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+
+from engine.execution.context import RunContext
+from engine.execution.files import copy_file
+from engine.model.base import Later
+from engine.model.data import new_id
+from engine.paths import remove_tree
+from engine.runners.options import DockerOptions
+from engine.runners.output import Printed
+from engine.runners.process import run_process
+
+T = TypeVar("T")
+
+
+class Container(Struct):
+    """A container yet to be made: on which daemon, from which image, and how."""
+
+    host: str
+    image: str
+    options: DockerOptions
+
+
+class Job:
+    """A task fills this in, and then runs it. It runs as a local process unless it has a container."""
+
+    def __init__(self, context: RunContext, container: Container | None) -> None:
+        self.context, self.container = context, container
+        self.folder = context.folder
+        self.name = new_id()[:10]
+        self.variables: dict[str, object] = {
+            "workingDir": str(self.folder),
+            "outputDir": f"{self.folder}/outputs-{self.name}",
+        }
+        self.env: dict[str, str] = {} if container else context.environment
+        self.env["WORKING_DIR"] = str(self.folder)
+        self.before: list[str] = []
+        self.commands: list[str] = []
+        self.texts: list[str] = []
+        """Every command and script, for telling what they need."""
+        self.archives: list[Path] = []
+        """Tar files to unpack at the container's root."""
+        self.printed = Printed(context)
+        self.container_id: str | None = None
+        self.wanted_files: dict[str, Path] = {}
+        """The stored files that the commands name, and where `fetch_files` puts each."""
+        self._own_files: list[Path] = []
+
+    def resolve(self, later: Later[T] | None, default: T) -> T:
+        """Render a property that may read `workingDir` and `outputDir`."""
+        return default if later is None else self.context.resolve(later, **self.variables)
+
+    def lines(self, later: Later[list[str]] | None) -> list[str]:
+        return [self.localise(line) for line in self.resolve(later, [])]
+
+    def localise(self, text: str) -> str:
+        """A command or script with the path of a local copy in place of each `kestra://` URI."""
+        if "kestra://" in text:
+            text = re.sub(r"kestra://[-\w.+~#=/%]*[\w=]", self._want_file, text)
+        self.texts.append(text)
+        return text
+
+    def fetch_files(self) -> None:
+        for uri, target in self.wanted_files.items():
+            copy_file(self.context.path_of(uri), target)
+
+    def own_path(self, suffix: str = "", *, hidden: bool = False) -> Path:
+        """A path that is cleared before outputs are collected. A hidden one lies beside the working folder."""
+        name = f"{self.name}{len(self._own_files)}{suffix}"
+        self._own_files.append(self.context.run.engine.scratch / name if hidden else self.folder / name)
+        return self._own_files[-1]
+
+    def write(self, text: str, suffix: str = "", *, hidden: bool = False) -> Path:
+        path = self.own_path(suffix, hidden=hidden)
+        path.write_bytes(text.encode(errors="replace"))
+        return path
+
+    def through(self, interpreter: Sequence[str], text: str) -> list[str]:
+        """The arguments with which an interpreter such as `sh -c` runs a text. Any user can read them in `ps`."""
+        names = [word.rpartition("/")[2].removesuffix(".exe") for word in interpreter]
+        if "pwsh" in names or "powershell" in names:
+            # As with -Command itself, the outcome of the last command is the outcome of all.
+            script = self.write(f"{text}\nif (-not $?) {{ exit 1 }}", ".ps1", hidden=True)
+            return [*(word for word in interpreter if word.lower() not in ("-c", "-command")), "-File", str(script)]
+        if interpreter[-1].endswith("c") and not {"sh", "bash", "dash", "ash", "zsh", "ksh"}.isdisjoint(names):
+            return [*interpreter, f". {quoted(self.write(text, '.sh', hidden=True))}"]
+        if self.context.run.masker.holds(text) and interpreter[-1] in ("-c", "-e", "-r", "--eval"):
+            return [*interpreter[:-1], str(self.write(text))]
+        return [*interpreter, text]
+
+    async def run(self, arguments: Sequence[str]) -> int:
+        """Give the exit code."""
+        printed = self.printed
+        try:
+            if self.container is None:
+                feeds = printed.stdout.feed, printed.stderr.feed
+                return await run_process(self.context, arguments, self.folder, self.env, *feeds)
+            from engine.runners.containers import run_container
+
+            hidden = [path for path in self._own_files if path.parent != self.folder and path not in self.archives]
+            return await run_container(self, self.container, arguments, hidden)
+        finally:
+            printed.close()
+
+    def clear(self) -> None:
+        """Remove the rendered scripts, so that no glob of `outputFiles` stores a secret."""
+        while self._own_files:
+            path = self._own_files.pop()
+            try:
+                path.unlink(missing_ok=True)
+            except OSError:
+                remove_tree(path)
+
+    def _want_file(self, match: re.Match[str]) -> str:
+        if match[0] not in self.wanted_files:
+            self.wanted_files[match[0]] = self.own_path("".join(Path(match[0]).suffixes[-2:]))
+        return str(self.wanted_files[match[0]])
+
+
+def quoted(word: object) -> str:
+    """One word for a shell."""
+    return "'" + str(word).replace("'", "'\\''") + "'"

@@ -1,0 +1,148 @@
+"""Running a program as a local process, on the event loop alone."""
+
+import asyncio
+import fcntl
+import os
+import subprocess
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+
+from engine.errors import TaskError
+from engine.execution.context import RunContext, in_thread
+from engine.runners.output import CHUNK_BYTES
+from engine.runners.trees import MARK_VARIABLE, kill_group, kill_tree
+
+Sink = Callable[[bytes], object]
+
+_STRAGGLER_SECONDS = 0.3  # for a `tee` or the like to finish, once the script itself has
+_FLOOD_BYTES = 4096
+_FLOOD_PAUSE = 0.001  # lets a flood gather in the pipe, so that it is stored in few chunks
+_serial = count()
+
+
+class _Pipe:
+    """A pipe from the child. `ended` is done when no process holds its other end any more."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop, sink: Sink) -> None:
+        self._loop, self._sink = loop, sink
+        self._source, self.inlet = os.pipe()
+        os.set_blocking(self._source, False)
+        self.ended: asyncio.Future[None] = loop.create_future()
+
+    def listen(self) -> None:
+        if not self.ended.done():
+            self._loop.add_reader(self._source, self._on_ready)
+
+    def drain(self) -> bool:
+        """Take what is there now, and tell whether that was the end."""
+        # Bounded, since a background child may write for ever.
+        for _ in range(8):
+            if self.ended.done() or not self._read():
+                break
+        return self.ended.done()
+
+    def close(self) -> None:
+        if not self.ended.done():
+            self._loop.remove_reader(self._source)
+            os.close(self._source)
+            self.ended.set_result(None)
+
+    def _on_ready(self) -> None:
+        if _FLOOD_BYTES <= self._read() < CHUNK_BYTES:
+            with suppress(AttributeError, OSError):  # only Linux can enlarge a pipe
+                fcntl.fcntl(self._source, fcntl.F_SETPIPE_SZ, CHUNK_BYTES)
+            self._loop.remove_reader(self._source)
+            self._loop.call_later(_FLOOD_PAUSE, self.listen)
+
+    def _read(self) -> int:
+        try:
+            data = os.read(self._source, CHUNK_BYTES)
+        except BlockingIOError:
+            return 0
+        if data:
+            self._sink(data)
+        else:
+            self.close()
+        return len(data)
+
+
+async def run_process(
+    context: RunContext, arguments: Sequence[str], folder: Path, env: Mapping[str, str], stdout: Sink, stderr: Sink
+) -> int:
+    """Give the exit code, which is 128 + N after the signal N. Nothing that the program started outlives the call."""
+    loop, watchdog = asyncio.get_running_loop(), context.run.engine.watchdog
+    mark = f"{watchdog.mark}{next(_serial)}."
+    # Nothing is written to the third pipe: descendants inherit it, so its end shows that they have all gone.
+    pipes = [_Pipe(loop, stdout), _Pipe(loop, stderr), _Pipe(loop, len)]
+    try:
+        process = _spawn(arguments, folder, {**env, MARK_VARIABLE: mark}, pipes)
+        watchdog.guard("group", str(process.pid))
+        try:
+            pipes[0].listen()
+            pipes[1].listen()
+            await _exit_of(process, loop)
+            if lingering := [pipe for pipe in pipes if not pipe.drain()]:
+                pipes[2].listen()
+                await asyncio.wait([pipe.ended for pipe in lingering], timeout=_STRAGGLER_SECONDS)
+        finally:
+            try:
+                if not all([pipe.drain() for pipe in pipes]) or process.poll() is None:  # noqa: C419
+                    await asyncio.shield(in_thread(kill_tree, mark, process.pid))
+            finally:
+                kill_group(process.pid)
+                code = process.wait()
+                watchdog.release("group", str(process.pid))
+    finally:
+        for pipe in pipes:
+            pipe.drain()
+            pipe.close()
+    return code if code >= 0 else 128 - code
+
+
+async def capture(
+    context: RunContext, arguments: Sequence[str], folder: Path, env: Mapping[str, str]
+) -> tuple[int, bytes, str]:
+    """Run a helper program, and give its exit code, its output and what it said on stderr."""
+    out, errors = bytearray(), bytearray()
+    code = await run_process(context, arguments, folder, env, out.extend, errors.extend)
+    return code, bytes(out), errors.decode(errors="replace").strip()
+
+
+def _spawn(
+    arguments: Sequence[str], folder: Path, env: dict[str, str], pipes: list[_Pipe]
+) -> "subprocess.Popen[bytes]":
+    try:
+        return subprocess.Popen(
+            arguments,
+            cwd=folder,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            stdout=pipes[0].inlet,
+            stderr=pipes[1].inlet,
+            pass_fds=[pipes[2].inlet],
+            start_new_session=True,
+        )
+    except FileNotFoundError as error:
+        raise TaskError(f'there is no "{error.filename}" on this machine', hint="install it, or mend PATH") from None
+    except ValueError as error:
+        raise TaskError(f"the command or its environment is not usable: {error}") from None
+    finally:
+        for pipe in pipes:
+            os.close(pipe.inlet)
+
+
+async def _exit_of(process: "subprocess.Popen[bytes]", loop: asyncio.AbstractEventLoop) -> None:
+    try:
+        handle = os.pidfd_open(process.pid)
+    except (AttributeError, OSError):  # macOS, and Linux before 5.3
+        await in_thread(process.wait)
+        return
+    exited: asyncio.Future[None] = loop.create_future()
+    loop.add_reader(handle, lambda: exited.done() or exited.set_result(None))
+    try:
+        await exited
+    finally:
+        loop.remove_reader(handle)
+        os.close(handle)
