@@ -18,12 +18,15 @@ from engine.masking import MASK
 from engine.model.base import Later
 from engine.model.data import new_id, to_data
 from engine.model.pending import Mismatch, Template, resolve
-from engine.model.records import Level, Metric, State, TaskRun
+from engine.model.records import Execution, Level, Metric, State, TaskRun
 from engine.model.specs import Spec
 from engine.paths import remove_tree
 
 if TYPE_CHECKING:
     from engine.execution.run import Run
+    from engine.model.flow import Flow
+    from engine.workspace import Workspace
+    from engine.workspace.settings import Settings
 
 T = TypeVar("T")
 
@@ -40,9 +43,14 @@ class RunContext:
     """One attempt's view of its execution. Triggers, inputs and flow outputs have one too, with a blank task run."""
 
     def __init__(self, run: "Run", scope: Scope, spec: Spec | None, task_run: TaskRun) -> None:
-        self.run, self.scope, self.spec, self.task_run = run, scope, spec, task_run
-        self.flow, self.execution, self.workspace = run.flow, run.execution, run.engine.workspace
-        self.settings = self.workspace.settings
+        self.run = run
+        self.scope = scope
+        self.spec = spec
+        self.task_run = task_run
+        self.flow: Flow = run.flow
+        self.execution: Execution = run.execution
+        self.workspace: Workspace = run.engine.workspace
+        self.settings: Settings = self.workspace.settings
         self.log = TaskLog(run, task_run if task_run.id else None, spec.options.log_level if spec else Level.TRACE)
         self.end_state: State | None = None
         """Set this to end in another state than SUCCESS without raising, such as WARNING."""
@@ -204,7 +212,7 @@ class RunContext:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
             self.is_cancelled = True
-            pending = [outcome, *([in_thread(cancel)] if cancel else [])]
+            pending: list[asyncio.Future[Any]] = [outcome, *([in_thread(cancel)] if cancel else [])]
             for future in pending:
                 future.add_done_callback(lambda done: done.exception())
             await asyncio.wait(pending, timeout=_THREAD_GRACE)

@@ -117,13 +117,13 @@ class DetachedEngine:
             return
         self._socket, theirs = socket.socketpair()
         self._channel = self._socket.makefile("rwb")
-        workspace = self._workspace
+        folders = str(self._workspace.root), str(self._workspace.state)
         with theirs:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "engine.execution.detached_process", workspace.root, workspace.state],
+                [sys.executable, "-P", "-m", "engine.execution.detached_process", *folders],
                 stdin=theirs,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
-                env=workspace.environment,
+                env=self._workspace.environment,
                 start_new_session=True,
             )

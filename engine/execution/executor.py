@@ -80,10 +80,10 @@ async def run_task(run: Run, spec: TaskSpec, scope: Scope) -> State:
 
 
 async def _perform(context: RunContext, spec: TaskSpec) -> State:
-    run, task_run = context.run, context.task_run
+    run, run_if = context.run, spec.options.run_if
     if run.engine.journal.owes_sync and not (spec.kind and getattr(spec.kind, "has_effects", False)):
         await run.engine.journal.sync()
-    if (run_if := spec.options.run_if) and not context.decide("runIf", lambda: context.is_true(run_if)):
+    if run_if and not context.decide("runIf", lambda: context.is_true(run_if)):
         return State.SKIPPED
     mock = run.options.mocks.get(spec.id)
     if run.debugger:

@@ -80,7 +80,7 @@ class FlowContext(RunContext):
             try:
                 states.add(state := await branch(scope))
             finally:
-                running.discard(asyncio.current_task())  # type: ignore[arg-type]
+                running.discard(asyncio.current_task())
                 room.release()
             if state not in PASSED and not halt.state:
                 halt.state = State.CANCELLED if on_failure == "CANCEL" else state

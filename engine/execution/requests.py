@@ -28,7 +28,7 @@ async def carry_out(engine: Engine, request: Request, document: Document | None 
     if isinstance(request, Restart):
         return reruns.restart(engine, request.execution_id)
     if isinstance(request, Replay):
-        document = document or (request.flow and _load(engine, request.flow))
+        document = document or (_load(engine, request.flow) if request.flow else None)
         return reruns.replay(
             engine,
             request.execution_id,

@@ -188,8 +188,9 @@ class Run:
                 return
             level, whole = Level.WARN, True
             lines = b"the log has reached %d MiB, so further lines are dropped" % (limits.LOG_BYTES // limits.MIB)
-        owner = (task_run.number, task_run.task_id, max(len(task_run.attempts) - 1, 0)) if task_run else (None, None, 0)
-        self.recorder.logs.append((*owner, level.value, self.engine.clock.now(), lines.count(b"\n") + 1, whole, lines))
+        number, task_id = (task_run.number, task_run.task_id) if task_run else (None, None)
+        attempt, now = max(len(task_run.attempts) - 1, 0) if task_run else 0, self.engine.clock.now()
+        self.recorder.logs.append((number, task_id, attempt, level.value, now, lines.count(b"\n") + 1, whole, lines))
         self.engine.journal.note(self.recorder)
 
     def _index(self, task_run: TaskRun) -> None:

@@ -27,8 +27,8 @@ class _ModelMeta(StructMeta):
     """Keyword-only fields everywhere: msgspec does not pass that option on to subclasses."""
 
     def __new__(mcs, name: str, bases: tuple[type, ...], namespace: dict[str, Any], **options: Any) -> Any:
-        options = {"kw_only": True, "frozen": True, "rename": camel_case, "tag": False} | options
-        return super().__new__(mcs, name, bases, namespace, **options)
+        defaults: dict[str, Any] = {"kw_only": True, "frozen": True, "rename": camel_case, "tag": False}
+        return super().__new__(mcs, name, bases, namespace, **defaults | options)
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))

@@ -1,4 +1,4 @@
-"""Data: the JSON values that pass between tasks. What a later task reads is then the same before and after a restart."""
+"""Data: the JSON values that pass between tasks. A later task reads the same before and after a restart."""
 
 import binascii
 import os

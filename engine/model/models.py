@@ -91,7 +91,7 @@ class ModelShape(Shape):
         return self.assemble(self.read_fields(node, reader), node, reader)
 
     def read_fields(self, node: Mapping, reader: "Reader", beside: "ModelShape | None" = None) -> dict[str, Any]:
-        """The fields that could be read, by Python name. The keys of `beside`, which shares the map, are passed over."""
+        """The fields that could be read, by Python name. The keys of `beside` are passed over."""
         values: dict[str, Any] = {}
         spellings = self.spellings
         for key, child in node.entries.items():

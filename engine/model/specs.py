@@ -8,13 +8,14 @@ from msgspec import structs
 from engine.errors import FlowdeckError
 from engine.model.base import Later
 from engine.model.models import ModelShape, model_shape
-from engine.model.nodes import Mapping, Node, Scalar
+from engine.model.nodes import NOWHERE, Mapping, Node, Scalar, scalars_in
 from engine.model.options import CommonOptions, TaskOptions, TriggerOptions
 from engine.model.pending import BROKEN, Mismatch, Pending, PendingModel
 from engine.model.plugin import FlowableBase, Plugin, Task, Trigger
 from engine.model.problems import Problem
 from engine.model.reader import Reader, anchor_of, replacement
 from engine.model.shapes import Shape
+from engine.model.yaml import parse_yaml
 from engine.plugins.aliases import current_name
 from engine.plugins.registry import find_type
 
@@ -175,12 +176,18 @@ def derived_task(spec: TaskSpec, task_id: str, properties: Plugin) -> TaskSpec:
     return child
 
 
-def read_task(node: Node, reader: Reader) -> TaskSpec:
-    """A task that stands outside any flow's text. Raises the first error in it."""
+def read_task(text: str, task_id: str, compat: str) -> TaskSpec:
+    """A task that stands outside any flow's text, and so may lack an id. Raises the first error in it."""
+    reader = Reader(compat=compat)
+    node = parse_yaml(text, reader.problems.append) or Scalar("", "", 0, 0)
+    if isinstance(node, Mapping) and "id" not in node.entries:
+        node.keys["id"], node.entries["id"] = Scalar("id", "", 0, 0), Scalar(task_id, "", 0, 0)
     spec = TaskSpec.own_shape(False).read(node, reader)
     for problem in reader.problems:
         if problem.severity == "error" or problem.is_gap:
             raise FlowdeckError(problem.message, hint=problem.hint)
+    for scalar in scalars_in(node):
+        scalar.start = NOWHERE  # or a failure would name a line of the flow
     assert isinstance(spec, TaskSpec)
     return spec
 

@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 import msgspec
 
@@ -18,9 +18,12 @@ def encode(value: Any) -> bytes:
         return _encode(_without_surrogates(msgspec.to_builtins(value, builtin_types=(Decimal,))))
 
 
-def decode(blob: bytes, kind: type[T] | Any = Any) -> T:
-    value: T = _decoder(kind).decode(blob)
-    return value
+@overload
+def decode(blob: bytes, kind: type[T]) -> T: ...
+@overload
+def decode(blob: bytes, kind: Any = Any) -> Any: ...
+def decode(blob: bytes, kind: Any = Any) -> Any:
+    return _decoder(kind).decode(blob)
 
 
 @cache

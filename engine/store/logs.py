@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from msgspec import Struct
+from msgspec import Struct, convert
 
 from engine.model.records import Level
 from engine.store.database import Database
@@ -11,7 +11,7 @@ from engine.store.executions import KEY_OF
 _CHUNKS_AT_ONCE = 64
 
 
-class Chunk(Struct, gc=False):
+class Chunk(Struct, gc=False, array_like=True):
     """Lines that came from one attempt at one time and level. If `whole`, they are a single message.
 
     `task_run` is a task run's number, and is None for the execution's own messages.
@@ -37,9 +37,7 @@ class Logs:
             "SELECT id, task_run, task_id, attempt, level, time, lines, whole FROM logs"
             f" WHERE execution = {KEY_OF} AND id > ? ORDER BY id"
         )
-        levels = list(Level)
-        rows = self._database.query(sql, (execution_id, after))
-        return [Chunk(*row[:4], levels[row[4]], row[5], row[6], bool(row[7])) for row in rows]
+        return convert(self._database.query(sql, (execution_id, after)), list[Chunk], strict=False)
 
     def texts(self, chunks: Sequence[Chunk]) -> Iterator[tuple[Chunk, bytes]]:
         """Each chunk with its lines, joined by line feeds. One that has been purged meanwhile is left out."""

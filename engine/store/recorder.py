@@ -20,7 +20,8 @@ _DATA_FIELDS = {
     TaskRun: ("value", "outputs", "error", "rendered", "memory", "variables"),
 }
 _WRITE_EXECUTION = """
-    INSERT INTO executions (id, namespace, flow_id, parent_id, state, started, ended, owner, changed, record, sealed, secrets)
+    INSERT INTO executions
+        (id, namespace, flow_id, parent_id, state, started, ended, owner, changed, record, sealed, secrets)
     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
     ON CONFLICT (id) DO UPDATE SET
         state = excluded.state, ended = excluded.ended, owner = excluded.owner, changed = excluded.changed,

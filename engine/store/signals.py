@@ -37,7 +37,10 @@ class Signals:
         if rows:
             with self._database.transaction(sync=False) as connection:
                 connection.executemany("DELETE FROM signals WHERE id = ?", [row[:1] for row in rows])
-        return [Signal(*row[1:4], row[4] and decode(self._vault.unseal(row[4], "a request"))) for row in rows]
+        return [
+            Signal(execution_id, kind, task_run, sealed and decode(self._vault.unseal(sealed, "a request")))
+            for _, execution_id, kind, task_run, sealed in rows
+        ]
 
     def discard(self, execution_id: str) -> None:
         with self._database.transaction(sync=False) as connection:

@@ -44,6 +44,38 @@ class NamespaceFiles:
 
         return f"kestra:///{namespace.replace('.', '/')}/_files/{quote(name.lstrip('/'))}"
 
+    def replace(self, path: Path, source: Path) -> None:
+        """Give a file the content of another, in one step. A different content that it had goes to the trash."""
+        import filecmp
+        import shutil
+
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+        try:
+            shutil.copyfile(source, draft)
+            if path.exists():
+                shutil.copymode(path, draft)
+                if not filecmp.cmp(path, draft, shallow=False):
+                    shutil.copy2(path, self._place_in_trash(path))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    def discard(self, path: Path) -> None:
+        import shutil
+
+        shutil.move(path, self._place_in_trash(path))
+
+    def _place_in_trash(self, path: Path) -> Path:
+        """These are the user's own files, so no flow destroys one."""
+        from datetime import datetime
+
+        root = self._workspace.root
+        name = path.relative_to(root if path.is_relative_to(root) else path.anchor)
+        place = self._workspace.store.folder / "trash" / f"{datetime.now():%Y-%m-%d}" / name
+        place.parent.mkdir(parents=True, exist_ok=True)
+        return place.with_name(f"{place.name}.{datetime.now():%H%M%S%f}") if place.exists() else place
+
     def local(self, name: str) -> Path:
         """A path on this machine, which must lie in the workspace or under the setting `allowedPaths`."""
         root = self._workspace.root

@@ -8,6 +8,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.base import Later, Model
+from engine.model.data import deep_merge, nest
 from engine.model.kv_values import type_of, typed_value
 from engine.model.plugin import Task
 from engine.store.kv import KvEntry, KvType, lineage
@@ -83,12 +84,25 @@ class Put(_OnKey, tag="io.kestra.plugin.core.kv.Put"):
         value, store = context.resolve_typed(self.value), context.workspace.store
         with store.database.transaction():
             entry = self._entry(context)
-            if entry and isinstance(entry.value, dict) and isinstance(value, dict):
-                value = entry.value | value
+            value = _merged(entry.value if entry else None, value)
             ttl = timedelta(seconds=entry.expires - context.run.engine.clock.now()) if entry and entry.expires else None
             description = entry.description if entry else None
             namespace, masker = self._namespace(context), context.run.masker
             store.kv.set(namespace, self.key, value, type_of(value), ttl=ttl, description=description, masker=masker)
+
+
+def _merged(current: Any, value: Any) -> Any:
+    """A list of `{key, value}` sets those dotted keys, and a lone `{value}` replaces everything."""
+    entries = value if isinstance(value, list) else []
+    if not (entries and all(isinstance(each, dict) and each.keys() - {"key"} == {"value"} for each in entries)):
+        return deep_merge(current, value)
+    if len(entries) == 1 and "key" not in entries[0]:
+        return entries[0]["value"]
+    if not all(each.get("key") for each in entries):
+        raise TaskError('an entry without "key" must stand alone')
+    if current is not None and not isinstance(current, dict):
+        raise TaskError("entries with keys can only be merged into a map")
+    return deep_merge(current, nest((str(each["key"]), each["value"]) for each in entries))
 
 
 class Delete(_OnKey, tag="io.kestra.plugin.core.kv.Delete"):

@@ -31,6 +31,7 @@ class Sleep(Task, tag="io.kestra.plugin.core.flow.Sleep"):
     duration: Annotated[timedelta, "How long to wait.", NOT_NEGATIVE]
 
     async def run(self, context: RunContext) -> None:
+        context.log.info(f"Waiting for {format_duration(self.duration)}")
         await context.run.engine.clock.sleep_until(_deadline(context, "until", self.duration))
 
 
@@ -106,7 +107,7 @@ class Pause(Flowable, tag="io.kestra.plugin.core.flow.Pause"):
 
     async def _wait(self, context: FlowContext) -> State:
         timeout = context.task_spec.options.timeout
-        limit = self.pause_duration if self.pause_duration is not None else timeout and context.resolve(timeout)
+        limit = context.resolve(timeout) if timeout and self.pause_duration is None else self.pause_duration
         with context.run.waiting(context.task_run, State.PAUSED):
             if limit is None:
                 context.log.info(f"paused; go on with: flowdeck resume {context.execution.id}")
