@@ -1,0 +1,1 @@
+"""The tests that a trigger makes before it fires."""

@@ -1,0 +1,1 @@
+"""The triggers that need no outside service."""

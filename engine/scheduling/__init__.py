@@ -1,0 +1,1 @@
+"""Firing triggers: schedules, backfills, polls, streams, and flows that follow other flows."""
