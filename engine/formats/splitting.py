@@ -85,13 +85,11 @@ def split_file(
 
 
 def _by_pattern(lines: Iterable[bytes], pattern: str) -> Iterator[tuple[Hashable, bytes]]:
-    try:
-        compiled = re.compile(re.sub(r"\(\?<(?=\w)", "(?P<", pattern))
-    except re.error as error:
-        raise FlowdeckError(f"regexPattern is not a regular expression: {error}") from None
-    if not compiled.groups:
+    from engine.expressions.regex import compile_regex, search
+
+    if not compile_regex(pattern).groups:
         raise FlowdeckError("regexPattern has no group to split by", hint=r"put a part in parentheses, as in ^(\w+),")
-    return ((found[1], line) for line in lines if (found := compiled.search(line.decode(errors="replace"))))
+    return ((found[1], line) for line in lines if (found := search(pattern, line.decode(errors="replace"))))
 
 
 def _by_size(lines: Iterable[bytes], size: int, end_size: int) -> Iterator[tuple[Hashable, bytes]]:

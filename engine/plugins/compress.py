@@ -1,29 +1,23 @@
 """Compressed files and archives."""
 
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, Literal
 
 from engine.execution.context import RunContext
-from engine.model.base import Model
+from engine.model.base import Lacking, Model
 from engine.model.plugin import Task
-from engine.plugins.choices import PartialChoice
 from engine.plugins.progress import Progress
 
 _SUFFIXES = {"GZIP": ".gz", "BZIP2": ".bz2", "XZ": ".xz", "LZMA": ".lzma", "DEFLATE": ".zz", "ZSTD": ".zst"}
 
-
-class Compression(PartialChoice):
-    words = tuple(_SUFFIXES)
-    lacking = ("BROTLI", "DEFLATE64", "LZ4BLOCK", "LZ4FRAME", "SNAPPY", "SNAPPYFRAME", "Z")
-
-
-class Algorithm(PartialChoice):
-    words, lacking = ("ZIP", "JAR", "TAR"), ("AR", "ARJ", "CPIO", "DUMP")
+Compression = Literal["GZIP", "BZIP2", "XZ", "LZMA", "DEFLATE", "ZSTD"]
+_OTHER_COMPRESSIONS = Lacking(("BROTLI", "DEFLATE64", "LZ4BLOCK", "LZ4FRAME", "SNAPPY", "SNAPPYFRAME", "Z"))
+_OTHER_ARCHIVES = Lacking(("AR", "ARJ", "CPIO", "DUMP"))
 
 
 class FileTask(Task):
     from_: Annotated[str, "The URI of the file."]
-    compression: Annotated[Compression, "The method of compression."]
+    compression: Annotated[Compression, "The method of compression.", _OTHER_COMPRESSIONS]
 
     has_effects = False
 
@@ -58,8 +52,10 @@ class FileDecompress(FileTask, tag="io.kestra.plugin.compress.FileDecompress"):
 
 
 class ArchiveTask(Task):
-    algorithm: Annotated[Algorithm, "The kind of archive."]
-    compression: Annotated[Compression | None, "How the whole archive is compressed, as GZIP for a .tar.gz."] = None
+    algorithm: Annotated[Literal["ZIP", "JAR", "TAR"], "The kind of archive.", _OTHER_ARCHIVES]
+    compression: Annotated[
+        Compression | None, "How the whole archive is compressed, as GZIP for a .tar.gz.", _OTHER_COMPRESSIONS
+    ] = None
 
     has_effects = False
 

@@ -128,6 +128,22 @@ class Session:
         return " ".join(self.cause(error).split())
 
 
+class InProcessSession(Session):
+    """A database that runs inside the engine's process. DuckDB's client follows the interface of SQLite's."""
+
+    _connection: Any = None
+
+    def commit(self) -> None:
+        self._connection.commit()  # the script may have committed already, which the statement would not forgive
+
+    def cancel(self) -> None:
+        if self._connection:
+            self._connection.interrupt()
+
+    def close(self) -> None:
+        self._connection.close()
+
+
 def drain(records: Iterable[Any]) -> None:
     for _ in records:
         pass

@@ -15,6 +15,8 @@ from engine.plugins.zones import TimeZoneId, zone_of
 
 # An optional part of a Java pattern that holds a zone or an offset, which a local time has none of.
 _OPTIONAL_ZONE = re.compile(r"\[[^\[\]]*[XxZzVO][^\[\]]*\]")
+# Python writes these two itself, several times as fast as a pattern is followed.
+_ISO_DATE, _ISO_DATETIME = "yyyy-MM-dd", "yyyy-MM-dd'T'HH:mm:ss.SSS[XXX]"
 
 
 def _check_character(text: str) -> None:
@@ -79,9 +81,9 @@ class IonToCsv(Conversion, tag="io.kestra.plugin.serdes.csv.IonToCsv"):
     charset: Charset = "UTF-8"
     quote_mode: Annotated[csv.Quoting | None, "Which fields to quote. By default, those that need it."] = None
     always_delimit_text: Annotated[bool, "The old way to write quoteMode: ALWAYS."] = False
-    date_format: Annotated[str, "The Java pattern for dates."] = "yyyy-MM-dd"
+    date_format: Annotated[str, "The Java pattern for dates."] = _ISO_DATE
     time_format: Annotated[str, "The Java pattern for times of day."] = "HH:mm:ss[XXX]"
-    date_time_format: Annotated[str, "The Java pattern for dates with a time."] = "yyyy-MM-dd'T'HH:mm:ss.SSS[XXX]"
+    date_time_format: Annotated[str, "The Java pattern for dates with a time."] = _ISO_DATETIME
     time_zone_id: TimeZoneId = None
 
     suffix = ".csv"
@@ -106,10 +108,15 @@ class IonToCsv(Conversion, tag="io.kestra.plugin.serdes.csv.IonToCsv"):
 
         def text_of(value: Any) -> str:
             if isinstance(value, datetime):
-                if value.tzinfo:
-                    return format_date(value.astimezone(zone), self.date_time_format)
-                return format_date(value.replace(tzinfo=UTC), local_datetime)
+                moment = value.astimezone(zone) if value.tzinfo else value
+                if self.date_time_format == _ISO_DATETIME:
+                    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+                if moment.tzinfo:
+                    return format_date(moment, self.date_time_format)
+                return format_date(moment.replace(tzinfo=UTC), local_datetime)
             if isinstance(value, date):
+                if self.date_format == _ISO_DATE:
+                    return value.isoformat()
                 return format_date(datetime.combine(value, time(), UTC), self.date_format)
             if isinstance(value, time):
                 moment = datetime.combine(date(1970, 1, 1), value, value.tzinfo or UTC)

@@ -3,27 +3,18 @@
 import re
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from engine.errors import TaskError, did_you_mean
 from engine.execution.context import RunContext
 from engine.formats import ion
-from engine.model.base import NOT_EMPTY, NOT_NEGATIVE, Model
+from engine.model.base import NOT_EMPTY, NOT_NEGATIVE, Lacking, Model
 from engine.model.plugin import Task
-from engine.plugins.choices import PartialChoice
 from engine.plugins.progress import Progress
 from engine.plugins.serdes.conversion import Converted, naming
 from engine.plugins.zones import TimeZoneId, zone_of
 
 _JAVA_FIELDS = {"a": "AM/PM", "E": "ddd", "EE": "ddd", "EEE": "ddd", "EEEE": "dddd"}
-
-
-class ValueRender(PartialChoice):
-    words, lacking = ("UNFORMATTED_VALUE", "FORMULA"), ("FORMATTED_VALUE",)
-
-
-class DateTimeRender(PartialChoice):
-    words, lacking = ("UNFORMATTED_VALUE", "SERIAL_NUMBER"), ("FORMATTED_STRING",)
 
 
 class ExcelTask(Task):
@@ -40,8 +31,16 @@ class ExcelToIon(ExcelTask, tag="io.kestra.plugin.serdes.excel.ExcelToIon"):
     header: Annotated[bool, "Whether the first row names the fields. Without one, each row is a list."] = True
     skip_rows: Annotated[int, "How many rows to pass over, before the header.", NOT_NEGATIVE] = 0
     skip_empty_rows: Annotated[bool, "Leave out rows that have a style but no value."] = True
-    value_render: Annotated[ValueRender | None, "As in Kestra, both choices give a formula's last result."] = None
-    date_time_render: Annotated[DateTimeRender | None, "Dates as ISO text, the default, or as Excel's numbers."] = None
+    value_render: Annotated[
+        Literal["UNFORMATTED_VALUE", "FORMULA"],
+        "As in Kestra, both give a formula's last result.",
+        Lacking(("FORMATTED_VALUE",)),
+    ] = "UNFORMATTED_VALUE"
+    date_time_render: Annotated[
+        Literal["UNFORMATTED_VALUE", "SERIAL_NUMBER"],
+        "Dates as ISO text, or as Excel's numbers.",
+        Lacking(("FORMATTED_STRING",)),
+    ] = "UNFORMATTED_VALUE"
 
     class Output(Model):
         uris: Annotated[dict[str, str], "The Ion file of each sheet, by its title."]

@@ -10,13 +10,13 @@ from typing import Any
 import duckdb
 
 from engine.plugins.jdbc.scanner import POSTGRES_QUOTES, Dialect
-from engine.plugins.jdbc.session import Converter, Result, Session, Settings, converted, fetched
+from engine.plugins.jdbc.session import Converter, InProcessSession, Result, Settings, converted, fetched
 
 _INSTALL = re.compile(r"""INSTALL\s+['"]?(\w+)['"]?""", re.IGNORECASE)
 _USES_ION = re.compile(r"\bread_ion\b|\bFORMAT\s+'?ion\b", re.IGNORECASE)
 
 
-class DuckDbSession(Session):
+class DuckDbSession(InProcessSession):
     """`database` is a file, or a name that DuckDB gives a meaning, such as "md:sales". Files are sought in `folder`.
 
     Unless `extensions` names them, the one community extension is Ion, fetched only for SQL that uses it.
@@ -29,7 +29,6 @@ class DuckDbSession(Session):
         super().__init__(settings)
         self._database, self._folder, self._extensions = database, folder, extensions
         self.target = f"DuckDB database {database.name}" if isinstance(database, Path) else "DuckDB"
-        self._connection: Any = None
 
     def connect(self) -> None:
         self._connection = duckdb.connect(self._database)
@@ -79,16 +78,6 @@ class DuckDbSession(Session):
         if moment in (datetime.min, datetime.max):  # the infinities, which no offset can shift
             return moment
         return moment.replace(tzinfo=self.settings.zone) if self.settings.zone else moment.astimezone()
-
-    def commit(self) -> None:
-        self._connection.commit()  # the script may have committed already, which the statement would not forgive
-
-    def cancel(self) -> None:
-        if self._connection:
-            self._connection.interrupt()
-
-    def close(self) -> None:
-        self._connection.close()
 
     def cause(self, error: Exception) -> str:
         message = str(error).partition("\n\nLINE ")[0]

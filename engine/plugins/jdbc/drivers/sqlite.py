@@ -7,10 +7,10 @@ from typing import Any
 
 from engine.formats import json
 from engine.plugins.jdbc.scanner import Dialect
-from engine.plugins.jdbc.session import Result, Session, Settings
+from engine.plugins.jdbc.session import InProcessSession, Result, Settings
 
 
-class SqliteSession(Session):
+class SqliteSession(InProcessSession):
     """`database` is a file, or a name that SQLite gives a meaning, such as ":memory:" or a "file:" URI."""
 
     dialect = Dialect(quotes=(*Dialect().quotes, r"`[^`]*+`?", r"\[[^\]]*+\]?"))
@@ -20,7 +20,6 @@ class SqliteSession(Session):
         super().__init__(settings)
         self._database = database
         self.target = f"SQLite database {database.name}" if isinstance(database, Path) else "SQLite"
-        self._connection: Any = None
 
     def connect(self) -> None:
         self._connection = sqlite3.connect(self._database, isolation_level=None, uri=True, check_same_thread=False)
@@ -29,16 +28,6 @@ class SqliteSession(Session):
         cursor = self._connection.execute(sql, [_bound(value) for value in values])
         if cursor.description:
             yield Result([column[0] for column in cursor.description], cursor)
-
-    def commit(self) -> None:
-        self._connection.commit()  # the script may have committed already, which the statement would not forgive
-
-    def cancel(self) -> None:
-        if self._connection:
-            self._connection.interrupt()
-
-    def close(self) -> None:
-        self._connection.close()
 
 
 def _bound(value: Any) -> Any:
