@@ -197,12 +197,11 @@ class _ContainerRun:
 
 
 def _run_briefly(client: Client, image: str, arguments: list[str], **host_options: Any) -> bytes:
-    host_config = client.create_host_config(network_mode="none", auto_remove=True, **host_options)
+    host_config = client.create_host_config(network_mode="none", **host_options)
     helper = client.create_container(image, arguments, entrypoint=[""], user="0", host_config=host_config)
     try:
         with closing(client.attach(helper, stream=True, stderr=False)) as frames:
             client.start(helper)
             return b"".join(frames)
     finally:
-        with suppress(APIError):  # it has removed itself
-            client.remove_container(helper, v=True, force=True)
+        client.remove_container(helper, v=True, force=True)

@@ -14,7 +14,7 @@ def kill_group(leader: int) -> None:
 
 
 def kill_tree(mark: str, leader: int | None = None) -> None:
-    """Kill the leader's session, each process whose mark starts so, and their descendants. It reads the process table."""
+    """Kill the leader's session, each process whose mark starts so, and their descendants. It blocks."""
     import psutil
 
     def belongs(process: psutil.Process) -> bool:
