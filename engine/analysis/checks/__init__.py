@@ -1,0 +1,1 @@
+"""The checks behind `diagnose`, one family to a module."""

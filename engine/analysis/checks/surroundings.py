@@ -1,0 +1,169 @@
+"""A flow against its workspace: subflows, other flows of the same name, KV keys, secrets and passwords."""
+
+import re
+from collections.abc import Iterator, Sequence
+from time import monotonic
+from weakref import WeakKeyDictionary
+
+from engine.analysis.outline import Outline, called_flow
+from engine.analysis.spans import span_in
+from engine.errors import FlowdeckError, did_you_mean, nearest
+from engine.expressions import is_template
+from engine.model import nodes
+from engine.model.document import Document, flat_inputs
+from engine.model.models import model_shape
+from engine.model.nodes import Mapping, Node, Scalar
+from engine.model.problems import Edit, Fix, Problem
+from engine.model.reader import replacement
+from engine.model.specs import TaskSpec
+from engine.plugins.registry import find_type
+from engine.workspace import Workspace
+from engine.workspace.flows import FlowFile
+from engine.workspace.key_uses import uses_in
+
+_QUICK_SCAN = 0.01
+_SCAN_SHARE = 20  # a slow search of the folder takes at most one part in this many of the time
+_scans: WeakKeyDictionary[Workspace, tuple[float, list[FlowFile]]] = WeakKeyDictionary()
+
+_CREDENTIAL_KEY = re.compile(r"(?i)(password|passwd|passphrase|secret|secret_?key(_?id)?|api_?key|token|access_?key)\Z")
+_PASSWORD_IN_URL = re.compile(r"(?i)(?:\w://[^\s/:@{]+:(?=[^\s/@{$]+@)|://\S*[?&;]password=)([^\s/@&;{$]+)")
+
+
+def check_surroundings(outline: Outline, workspace: Workspace, flows: Sequence[FlowFile] | None) -> Iterator[Problem]:
+    flows = saved_flows(workspace) if flows is None else flows
+    yield from _check_duplicates(outline, workspace, flows)
+    for spec in outline.tasks:
+        called = called_flow(spec, outline.document.flow.namespace)
+        if called and not is_template("".join(called)):
+            yield from _check_subflow(spec, called, workspace, flows)
+    if "kv" in outline.text or "secret" in outline.text:
+        yield from _check_keys(outline.document, workspace)
+    yield from _check_passwords(outline, outline.root)
+
+
+def saved_flows(workspace: Workspace) -> list[FlowFile]:
+    """The workspace's flows. A huge folder is not searched anew at each keystroke."""
+    good_until, flows = _scans.get(workspace, (0.0, []))
+    if (started := monotonic()) >= good_until:
+        flows = workspace.flows.scan()
+        took = monotonic() - started
+        _scans[workspace] = started + took * _SCAN_SHARE * (took > _QUICK_SCAN), flows
+    return flows
+
+
+def saved_flow(workspace: Workspace, flows: Sequence[FlowFile], name: tuple[str, str]) -> Document | None:
+    path = next((file.path for file in flows if (file.namespace, file.id) == name), None)
+    try:
+        return workspace.flows.load(path) if path else None
+    except FlowdeckError:
+        return None
+
+
+def kv_keys(workspace: Workspace, namespace: str, inherits: bool) -> dict[str, str]:
+    """The keys in reach, each with its namespace."""
+    if not (workspace.has_store and namespace):
+        return {}
+    from engine.store.kv import lineage
+
+    namespaces = lineage(namespace)[::-1] if inherits else [namespace]
+    return {entry.key: entry.namespace for each in namespaces for entry in workspace.store.kv.entries(each)}
+
+
+def secret_names(workspace: Workspace) -> list[str]:
+    if workspace.has_store:
+        return [info.name for info in workspace.store.secrets.names()]
+    return [name.removeprefix("SECRET_").upper() for name in workspace.environment if name.startswith("SECRET_")]
+
+
+def _check_duplicates(outline: Outline, workspace: Workspace, flows: Sequence[FlowFile]) -> Iterator[Problem]:
+    flow, path, place = outline.document.flow, outline.document.source.path, outline.root.entries.get("id")
+    if not (path and place and flow.namespace):
+        return
+    namesakes = (file.path for file in flows if file.id == flow.id and file.namespace == flow.namespace)
+    if other := next((each for each in namesakes if each.resolve() != path.resolve()), None):
+        shown = other.relative_to(workspace.root) if other.is_relative_to(workspace.root) else other
+        message = f'{shown} also defines the flow "{flow.name}"'
+        yield Problem("warning", "duplicate-flow", message, place.start, place.end, "rename one of them")
+
+
+def _check_subflow(
+    spec: TaskSpec, called: tuple[str, str], workspace: Workspace, flows: Sequence[FlowFile]
+) -> Iterator[Problem]:
+    name, place = ".".join(called), spec.written.entries.get("flowId", spec.anchor)
+    if (child := saved_flow(workspace, flows, called)) is None:
+        likely = nearest(called[1], (file.id for file in flows if file.namespace == called[0]))
+        hint = f'did you mean "{likely}"?' if likely else did_you_mean(name, (file.name for file in flows))
+        fix = replacement(place, likely) if likely and isinstance(place, Scalar) and place.text == called[1] else None
+        message = f'there is no flow "{name}" in this workspace'
+        yield Problem("hint", "missing-subflow", message, place.start, place.end, hint, fix)
+        return
+    given = spec.node.entries.get("inputs") or Mapping({}, {}, 0, 0)
+    if child.errors or not isinstance(given, Mapping) or any(map(is_template, given.keys)):
+        return
+    declared = flat_inputs(child.flow.inputs)
+    supplied = {each for each in declared for key in given.keys if each == key or each.startswith(f"{key}.")}
+    for key, node in given.keys.items():
+        if not any(each == key or each.startswith(f"{key}.") for each in supplied) and node.start >= 0:
+            likely = nearest(key, declared.keys() - supplied)
+            supplied.add(likely or "")
+            hint = f'did you mean "{likely}"?' if likely else f"it takes {', '.join(declared) or 'none'}"
+            fix = replacement(node, likely) if likely else None
+            yield Problem("warning", "subflow-input", f'"{name}" has no input "{key}"', node.start, node.end, hint, fix)
+    for key, each in declared.items():
+        has_value = each.defaults or each.depends_on or getattr(each, "auto_select_first", False)
+        if each.required and not has_value and key not in supplied:
+            message = f'"{name}" needs the input "{key}"'
+            yield Problem(
+                "warning", "subflow-input", message, place.start, place.end, 'add it to this task\'s "inputs"'
+            )
+
+
+def _check_keys(document: Document, workspace: Workspace) -> Iterator[Problem]:
+    uses = list(uses_in(document))
+    set_here = {use.name for use in uses if use.sets}
+    known: dict[tuple[str, str, bool], list[str]] = {}
+    for use in (use for use in uses if use.needs and not (use.kind == "kv" and use.name in set_here)):
+        if (reach := (use.kind, use.namespace, use.inherits)) not in known:
+            known[reach] = list(kv_keys(workspace, *reach[1:])) if use.kind == "kv" else secret_names(workspace)
+        if use.name in known[reach]:
+            continue
+        line = document.source.offset(use.line)
+        found = re.compile(rf"(?i)(?<![\w.-]){re.escape(use.name)}(?![\w.(-])").search(document.source.text, line)
+        span = found.span() if found else (line, line)
+        if use.kind == "kv":
+            message = f'the KV key "{use.name}" is not set in {use.namespace}'
+            command = f"flowdeck kv set {use.namespace} {use.name} VALUE"
+        else:
+            message, command = f'the secret "{use.name}" is not set', f"flowdeck secret set {use.name}"
+        likely = nearest(use.name, known[reach], 0.8)
+        hint = f'did you mean "{likely}"?' if likely else f"set it with: {command}"
+        fix = Fix(f'Write "{likely}"', (Edit(*span, likely),)) if likely and found else None
+        yield Problem("hint", f"missing-{use.kind}", message, *span, hint, fix)
+
+
+def _check_passwords(outline: Outline, node: Node) -> Iterator[Problem]:
+    if isinstance(node, nodes.Sequence):
+        for item in node.items:
+            yield from _check_passwords(outline, item)
+    elif isinstance(node, Mapping):
+        kind = find_type(node.text("type") or "")
+        fields = model_shape(kind).spellings if kind else {}
+        for key, child in node.entries.items():
+            if not isinstance(child, Scalar):
+                yield from _check_passwords(outline, child)
+            elif key != "description" and not child.is_null:
+                is_credential = fields[key].credential if key in fields else _CREDENTIAL_KEY.search(key)
+                if is_credential and child.text.strip() not in ("", "true", "false") and not is_template(child.text):
+                    name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", key).upper()
+                    end = child.start + len(outline.text[child.start : child.end].rstrip())
+                    fix = Fix("Read it from a secret", (Edit(child.start, end, f"\"{{{{ secret('{name}') }}}}\""),))
+                    yield _plain_password(f'"{key}"', name, (child.start, end), fix)
+                elif "://" in child.text and (found := _PASSWORD_IN_URL.search(child.text)):
+                    yield _plain_password(
+                        "the password", "PASSWORD", span_in(outline.text, child, *found.span(1)), None
+                    )
+
+
+def _plain_password(subject: str, name: str, span: tuple[int, int], fix: Fix | None) -> Problem:
+    hint = f"store it with: flowdeck secret set {name}, and write {{{{ secret('{name}') }}}}"
+    return Problem("hint", "plain-password", f"{subject} is written in plain text", *span, hint, fix)

@@ -1,0 +1,39 @@
+"""Applying edits and fixes to a flow's text. Whatever they don't touch stays as it is, comments and layout included."""
+
+from collections.abc import Callable, Iterable
+
+from engine.model.problems import Edit, Fix, Problem
+
+_MOST_ROUNDS = 200  # a YAML fault hides all that follows it, so each may take a round of its own
+
+
+def apply_edits(text: str, edits: Iterable[Edit]) -> str:
+    """The edits must not overlap."""
+    pieces, offset = [], 0
+    for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
+        pieces += text[offset : edit.start], edit.text
+        offset = edit.end
+    return "".join(pieces) + text[offset:]
+
+
+def safe_fixes(problems: Iterable[Problem]) -> list[Fix]:
+    """Those that can be applied together."""
+    fixes = dict.fromkeys(problem.fix for problem in problems if problem.fix and problem.fix.safe)
+    chosen: list[Fix] = []
+    reached = -1
+    for fix in sorted(fixes, key=lambda fix: min(edit.start for edit in fix.edits)):
+        if min(edit.start for edit in fix.edits) >= reached:
+            chosen.append(fix)
+            reached = max(edit.end for edit in fix.edits)
+    return chosen
+
+
+def fix_all(text: str, diagnose: Callable[[str], list[Problem]]) -> tuple[str, int]:
+    """The text once no safe fix is left, and how many were applied."""
+    count = 0
+    for _ in range(_MOST_ROUNDS):
+        if not (fixes := safe_fixes(diagnose(text))):
+            break
+        text = apply_edits(text, (edit for fix in fixes for edit in fix.edits))
+        count += len(fixes)
+    return text, count
