@@ -1,0 +1,1 @@
+"""Meta's messaging services."""
