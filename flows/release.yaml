@@ -2,7 +2,7 @@ id: release
 namespace: examples
 description: A graph of tasks, then a pause for your approval.
 
-# When it pauses, press Esc and then p to resume it.
+# When it pauses, F5 resumes it.
 
 tasks:
   - id: checks

@@ -49,7 +49,7 @@ class ChoiceList(Widget):
         &:ansi > .choices--cursor { background: ansi_default; text-style: bold reverse; }
     }
     """
-    COMPONENT_CLASSES = {"choices--cursor"}  # noqa: RUF012
+    COMPONENT_CLASSES = {"choices--cursor"}
     ALLOW_SELECT = False
 
     class Clicked(Message):
@@ -83,7 +83,7 @@ class ChoiceList(Widget):
         width, height = self.size
         self._top = max(min(self._top, self.cursor), self.cursor - height + 1)
         rows = self._rows[self._top : self._top + height]
-        column = min(max(cell_len(row[0]) for row in rows), width // 2)
+        column = min(max(cell_len(row[0]) for row in rows), width * 3 // 5)
         lines = []
         for index, (label, detail, aside, enabled) in enumerate(rows, self._top):
             label, aside = plain(label), plain(aside, width // 3)

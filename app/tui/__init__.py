@@ -1,5 +1,6 @@
 """The terminal app: its shell, and one package for each screen."""
 
+import sys
 from pathlib import Path
 
 from engine.workspace import Workspace
@@ -11,6 +12,8 @@ def launch(workspace: Workspace, file: Path | None = None) -> int:
     from app.tui.shell.preferences import Preferences
 
     preferences = Preferences.load()
+    # While a thread analyses or imports, a keystroke waits this long for the interpreter at each step.
+    sys.setswitchinterval(0.0005)
     while True:
         app = FlowdeckApp(workspace, file, preferences)
         if (folder := app.run(mouse=preferences.mouse)) is None:

@@ -1,5 +1,9 @@
 """The app itself: it holds the workspace and switches between the screens, which do the work."""
 
+import asyncio
+import os
+import signal
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -47,7 +51,7 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
 
     TITLE = "flowdeck"
     ENABLE_COMMAND_PALETTE = False
-    MODES = {name: partial(_build, screen) for name, screen in SECTIONS.items()}  # noqa: RUF012
+    MODES = {name: partial(_build, screen) for name, screen in SECTIONS.items()}
     DEFAULT_MODE = "flows"
 
     def __init__(
@@ -60,6 +64,7 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
         self.first_file = file
         self.keyboard = Keyboard(self, preferences.keys)
         self.badges: dict[str, Text] = {}
+        self.has_painted = asyncio.Event()
         self._tried_leaving = False
         self.animation_level = "none"
         for theme in themes.THEMES:
@@ -88,7 +93,7 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
             assert isinstance(self.screen, Page)
             self.screen.locate(target)
 
-    async def ask(self, dialog: Screen[T]) -> T:
+    async def ask(self, dialog: Screen[T | None]) -> T | None:
         """Show a dialog and wait for its answer. Only an async action or another worker can."""
         return await self.push_screen_wait(dialog)
 
@@ -143,10 +148,29 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
     def get_line_filters(self) -> list[LineFilter]:
         return [*super().get_line_filters(), *self._ascii]
 
+    def _fatal_error(self) -> None:
+        """Textual's own report of a bug prints local variables, and one of those could be a secret."""
+        from rich.traceback import Traceback
+
+        self.panic(Traceback(), Text("This is a bug in flowdeck. Executions go on, and unsaved text is kept."))
+
     # Keys
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.feed(super().on_event), group="keyboard")
+        if not self.is_headless:
+            for number in (signal.SIGHUP, signal.SIGTERM):
+                asyncio.get_running_loop().add_signal_handler(number, self._end_on, number)
+
+    def on_ready(self) -> None:
+        self.call_after_refresh(self.has_painted.set)
+
+    def _end_on(self, number: int) -> None:
+        with suppress(FlowdeckError):
+            self.flows.put_away()
+        if number == signal.SIGHUP:
+            os._exit(128 + number)  # There is no terminal left to restore, and writing to it could block.
+        self.exit(return_code=128 + number)
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.Paste) and not event.is_forwarded:

@@ -54,7 +54,7 @@ class Runner:
 
         execution = live.execution
         task_id = start if isinstance(start, str) else live.task_runs[start].task_id
-        path = self._app.flows.path_of(execution.namespace, execution.flow_id)
+        path = self._app.flows.library.path_of(execution.namespace, execution.flow_id)
         opened = self._app.flows.files.get(path)
         document = self._workspace.load(Source(opened.text, path) if opened else Source.read(path))
         begin: str | int | None = start

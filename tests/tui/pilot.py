@@ -2,8 +2,12 @@
 
 import asyncio
 import time
+from contextlib import asynccontextmanager
 
 from textual import events
+
+from app.tui.app import FlowdeckApp
+from app.tui.shell.preferences import Preferences
 
 
 def screen_text(app):
@@ -40,3 +44,18 @@ async def press(app, *keys):
 async def write(app, text):
     """Type a text, key by key."""
     await press(app, *({"\n": "enter", "\t": "tab"}.get(character, character) for character in text))
+
+
+@asynccontextmanager
+async def opened(workspace, file=None, size=(120, 36), **preferences):
+    """The app, once it has loaded everything and studied the open flow."""
+    app = FlowdeckApp(workspace, file, Preferences(**{"theme": "dark", "ascii": False} | preferences))
+    async with app.run_test(size=size):
+        await until(app, app.keyboard.all_answerable.is_set)
+        await app.flows.assistant.caught_up()
+        yield app
+
+
+async def command(app, words):
+    """Run the palette's best match."""
+    await press(app, "ctrl+p", *words, "enter")

@@ -113,6 +113,9 @@ class _Unwrapped(WrappedDocument):
     def get_offsets(self, line_index: int) -> list[int]:
         return []
 
+    def get_sections(self, line_index: int) -> list[str]:
+        return [self.document[line_index]]
+
     def location_to_offset(self, location: Location) -> Offset:
         row = min(location[0], self.height - 1)
         return Offset(cell_len(_shown(self.document[row][: location[1]])), row)

@@ -2,18 +2,23 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from app.tui.flows.documents import Document
 from engine.errors import FlowdeckError
+from engine.model.problems import Source
 from engine.workspace import Workspace
-from engine.workspace.flows import FlowFile, identify
+from engine.workspace.flows import FlowFile, identify, yaml_files
 from widgets.flow_list import Entry
 
 MOST_FILES = 2000
 """How many of a namespace's files are listed."""
+_GLANCE = 40
+_BY_NAME = attrgetter("namespace", "id")
 
 
 class Catalogue(NamedTuple):
@@ -25,9 +30,14 @@ class Catalogue(NamedTuple):
     cost: float
 
     @classmethod
-    def of_flows(cls, workspace: Workspace) -> "Catalogue":
-        """Only the flows, which is all that the first frame needs."""
-        return cls(workspace.flows.scan(), [], [], 0)
+    def at_a_glance(cls, workspace: Workspace) -> "Catalogue":
+        """The flows among the first few files: all of a small workspace, and enough of a large one to begin."""
+        flows = []
+        for path in islice(yaml_files(workspace.root), _GLANCE):
+            with suppress(FlowdeckError):
+                if (flow := identify(path, Source.read(path).text)) and not flow.is_test:
+                    flows.append(flow)
+        return cls(sorted(flows, key=_BY_NAME), [], [], 0)
 
     @classmethod
     def of_everything(cls, workspace: Workspace) -> "Catalogue":
@@ -55,7 +65,7 @@ class Catalogue(NamedTuple):
                     files.append(document.path)
                 else:
                     flows.append(flow)
-        return self._replace(flows=sorted(flows, key=lambda file: (file.namespace, file.id)), files=files)
+        return self._replace(flows=sorted(flows, key=_BY_NAME), files=files)
 
     def without_missing(self, path: Path) -> "Catalogue":
         """Ahead of the next scan, without a file that may just have been removed."""

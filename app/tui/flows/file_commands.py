@@ -86,14 +86,14 @@ class FileCommands:
 
     def do_add_examples(self) -> None:
         """An example whose file or name is taken is left as it is."""
-        folder = self._flows_folder() / ("examples" if self._screen.catalogue.flows else "")
-        known = {flow.name: flow.path for flow in self._screen.catalogue.flows}
+        folder = self._flows_folder() / ("examples" if self._screen.library.catalogue.flows else "")
+        known = {flow.name: flow.path for flow in self._screen.library.catalogue.flows}
         with _explained("write"):
             folder.mkdir(parents=True, exist_ok=True)
             for name, text in templates.examples().items():
                 if not (path := known.setdefault(f"examples.{name}", folder / f"{name}.yaml")).exists():
                     path.write_text(text, "utf-8")
-        self._screen.rescan()
+        self._screen.library.changed()
         self._screen.jump(known[f"examples.{templates.FIRST_EXAMPLE}"])
 
     async def do_open_folder(self) -> None:
@@ -143,17 +143,16 @@ class FileCommands:
             self._app.notify(f"Renamed. Executions so far, and flows that call it, keep the name {flow.name}.")
 
     def _move(self, document: Document, path: Path) -> None:
-        if path != document.path:
+        if path != (old := document.path):
             self._refuse_taken(path)
             with _explained("rename"):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if document.path.exists():
                     shutil.move(document.path, path)
-            self._screen.catalogue = self._screen.catalogue.without_missing(document.path)
             self._files.move(document, path)
         self._screen.editor_pane.redraw()
         self._screen.assistant.reconsider()
-        self._screen.rescan()
+        self._screen.library.changed(old)
 
     def delete(self) -> None:
         """Move the file to the state folder's `trash`, with any unsaved text beside it."""
@@ -183,7 +182,7 @@ class FileCommands:
         self._deleted.pop()
         self._screen.open(path)
         self._screen.editor.rewrite(text)
-        self._screen.rescan()
+        self._screen.library.changed()
 
     # Revisions
 
@@ -234,7 +233,7 @@ class FileCommands:
                 raise FlowdeckError("write it as namespace.id, in letters, digits, _ and -")
             if errors := self._workspace.load(Source(templates.renamed(templates.BLANK, namespace, flow_id))).errors:
                 raise FlowdeckError(errors[0].message, hint=errors[0].hint)
-            for other in self._screen.catalogue.flows:
+            for other in self._screen.library.catalogue.flows:
                 if (other.namespace, other.id) == (namespace, flow_id) and other.path != own:
                     raise FlowdeckError(f"{self._files.name(other.path)} already has that name")
             path = folder / f"{flow_id}.yaml"

@@ -3,9 +3,8 @@
 import asyncio
 import json
 from collections.abc import Mapping, Sequence
-from datetime import date
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from rich.text import Text
 from textual import events, on
@@ -20,6 +19,7 @@ from engine.execution.inspection import preview_inputs
 from engine.expressions import to_text
 from engine.model.document import flat_inputs
 from engine.model.inputs import BoolInput, ChoiceInput, FileInput, InputBase, MultiselectInput, SecretInput
+from engine.scheduling.timetable import schedules_of
 from widgets.fields import ChoiceField, CodeField, Edited, Field, PathField, TextField
 from widgets.text import literal, literal_block
 
@@ -139,7 +139,7 @@ class InputsForm(Dialog[Answer]):
         "InputsForm #box > VerticalScroll { height: auto; max-height: 80vh; padding-top: 1; scrollbar-size: 1 1; }"
     )
     AUTO_FOCUS = "Input, TextArea, ChoiceField"
-    HINTS: tuple[str, ...] = ("Enter:Go on", "Tab:Next field")
+    HINTS: ClassVar[tuple[str, ...]] = ("Enter:Go on", "Tab:Next field")
 
     def __init__(
         self, title: str, context: RunContext, declared: Sequence[InputBase], given: Mapping[str, str] = {}
@@ -149,7 +149,7 @@ class InputsForm(Dialog[Answer]):
         root = context.workspace.root
         self.inputs = [InputRow(name, each, given.get(name), root) for name, each in flat_inputs(declared).items()]
         self._checking = asyncio.Lock()
-        self._insist = False
+        self._insist = self._is_touched = False
 
     def rows(self) -> list[Row]:
         return list(self.inputs)
@@ -164,13 +164,14 @@ class InputsForm(Dialog[Answer]):
         self.run_worker(self._begin())
 
     async def _begin(self) -> None:
-        if (faults := await self._check()) and not any(row.given for row in self.inputs if row is not faults[0]):
+        if (faults := await self._check()) and not self._is_touched:
             self.set_focus(faults[0].field)
 
     @on(Input.Changed)
     @on(TextArea.Changed)
     @on(Edited)
     def _changed(self) -> None:
+        self._is_touched = True
         self.run_worker(self._check)  # type: ignore[arg-type]
 
     def _given(self) -> dict[str, str]:
@@ -180,8 +181,8 @@ class InputsForm(Dialog[Answer]):
         """A relative path starts at the workspace, wherever the app was started."""
         files = {row.input_id for row in self.inputs if isinstance(row.field, PathField)}
         root = self._run_context.workspace.root
-        is_relative = lambda text: text and not text.startswith("~") and ":" not in text  # noqa: E731
-        return {name: str(root / text) if name in files and is_relative(text) else text for name, text in given.items()}
+        paths = {name: text for name, text in given.items() if name in files and text and ":" not in text}
+        return given | {name: str(root / text) for name, text in paths.items() if not text.startswith("~")}
 
     async def _check(self) -> list[InputRow]:
         """The rows at fault. It runs in a thread, because a list of choices may come from `http()`."""
@@ -228,10 +229,10 @@ class RunForm(InputsForm):
     def __init__(self, context: RunContext, last: Answer) -> None:
         flow = context.flow
         super().__init__(f"Run {flow.namespace}/{flow.id}", context, flow.inputs, last.inputs)
-        self._schedules = [trigger.id for trigger in flow.triggers if trigger.type.endswith(("Schedule", "OnDates"))]
+        self._schedules = [trigger.id for trigger in schedules_of(context.run.document)]
         chosen = last.trigger_id if last.trigger_id in self._schedules else _BY_HAND
         self._start_as = ChoiceField([_BY_HAND, *self._schedules], [chosen])
-        self._date = Row("on the date", "DATETIME", TextField(last.date or date.today().isoformat()))
+        self._date = Row("on the date", "DATETIME", TextField(last.date or "", placeholder="its latest; or 2026-01-31"))
         self._date.say(Text("What the flow reads as trigger.date. A time may follow: T09:00", "dim"))
         self._show_date()
 
@@ -252,7 +253,7 @@ class RunForm(InputsForm):
         self._date.display = self._trigger_id is not None
 
     def answer(self, inputs: dict[str, str], *, debug: bool) -> Answer:
-        return Answer(inputs, debug, self._trigger_id, self._trigger_id and self._date.field.value.strip())
+        return Answer(inputs, debug, self._trigger_id, (self._trigger_id and self._date.field.value.strip()) or None)
 
     async def do_debug(self) -> None:
         await self._submit(debug=True)

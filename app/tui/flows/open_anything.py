@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.tui.flows import Place
 from app.tui.shell.dialogs import Choice, Picker
 from widgets import states, units
 
@@ -21,7 +22,7 @@ def picker(screen: "FlowsScreen") -> Picker[Target]:
 
 
 def _choices(screen: "FlowsScreen") -> Iterator[Choice[Target]]:
-    catalogue, name = screen.catalogue.with_new(screen.files.all), screen.files.name
+    catalogue, name = screen.library.catalogue, screen.files.name
     files: dict[Path, Choice[Target]] = {}
     for flow in catalogue.flows:
         files[flow.path] = Choice(("flows", flow.path), flow.id or flow.path.name, flow.namespace, "flow")
@@ -32,8 +33,10 @@ def _choices(screen: "FlowsScreen") -> Iterator[Choice[Target]]:
         choice = files.pop(document.path)
         yield choice._replace(aside=f"* {choice.aside}") if document.unsaved else choice
     yield from (choice for choice in files.values() if choice.aside == "flow")
-    for task_id, kind, place in screen.task_places():
-        yield Choice(("flows", place), task_id, kind, "task")
+    for node in screen.study.nodes if screen.study else ():
+        if screen.flow and node.kind != "branch":
+            place = Place(screen.flow.namespace, screen.flow.id, line=node.first + 1)
+            yield Choice(("flows", place), node.name, node.type, node.kind)
     yield from (choice for choice in files.values() if choice.aside != "flow")
     if screen.app.workspace.has_store:
         store = screen.app.workspace.store

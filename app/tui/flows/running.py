@@ -3,12 +3,13 @@
 import shlex
 from typing import TYPE_CHECKING
 
+from app.tui.execution.controls import ExecutionControls
 from app.tui.shell.dialogs import Prompt
 from engine.errors import FlowdeckError
 from engine.execution.detached import FlowText, Refused, Start
 from engine.model.document import Document, flat_inputs
 from engine.model.problems import Source
-from engine.model.records import Breakpoint
+from engine.model.records import Breakpoint, State
 
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
@@ -19,7 +20,8 @@ _ABOUT_INPUTS = ("invalid-input", "unknown-input")
 class Running:
     """The Flows screen's actions that start executions, and set up how they run."""
 
-    def __init__(self, screen: "FlowsScreen") -> None:
+    def __init__(self, screen: "FlowsScreen", controls: ExecutionControls) -> None:
+        self._controls = controls
         self._screen, self._app, self._runner = screen, screen.app, screen.app.runner
         self._secret_inputs: dict[str, dict[str, str]] = {}  # Remembered only while the app is open.
 
@@ -61,8 +63,11 @@ class Running:
         await self._start(ask=True)
 
     async def do_debug(self) -> None:
-        if self._screen.live and self._screen.live.held:
-            self._app.keyboard.perform("debug", self._screen.controls)
+        live = self._screen.live
+        if live and live.held:
+            self._controls.do_debug()
+        elif live and live.execution.state is State.PAUSED:
+            await self._runner.resume(live)
         else:
             await self._start(debug=True)
 
@@ -119,7 +124,9 @@ class Running:
             await self._start(ask=True, debug=debug, stop_after=stop_after)
         else:
             if request.trigger_id and not ask:
-                self._app.notify(f"Started as {request.trigger_id} on {request.date}, as last time")
+                self._app.notify(
+                    f"Started as {request.trigger_id} on {request.date or 'its latest date'}, as last time"
+                )
 
     def _explained(self, refusal: Refused, document: Document) -> FlowdeckError:
         """The engine's advice is for the command line, which a gap's is put in the app's terms."""

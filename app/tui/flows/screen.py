@@ -1,6 +1,7 @@
 """The Flows screen: its panes, and the one file, task and execution that they all show."""
 
 import asyncio
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,10 +13,11 @@ from textual.containers import Horizontal, Vertical
 
 from app.tui.flows import Place
 from app.tui.flows.assistant import Assistant
-from app.tui.flows.catalogue import Catalogue, flow_of
+from app.tui.flows.catalogue import flow_of
 from app.tui.flows.documents import Document
 from app.tui.flows.editor_pane import EditorPane
 from app.tui.flows.file_commands import FileCommands
+from app.tui.flows.library import Library
 from app.tui.flows.marks import Marks
 from app.tui.flows.open_files import OpenFiles
 from app.tui.flows.side_panes import FlowsPane, ProblemsPane, TopologyPane, WelcomePane
@@ -32,11 +34,10 @@ from widgets.text import literal
 
 if TYPE_CHECKING:
     from app.tui.execution.live import LiveExecution
+    from app.tui.execution.panes import TaskSelected
     from app.tui.flows.watching import Watching
 
 _DISK_INTERVAL = 0.5
-_FIRST_SCAN_WAIT = 0.05
-_RESCAN_INTERVAL, _RESCAN_REST = 2.0, 400  # seconds at least, and times as long as the last scan took
 
 
 class FlowsScreen(Page):
@@ -67,7 +68,7 @@ class FlowsScreen(Page):
     def __init__(self) -> None:
         super().__init__()
         self.files = OpenFiles(self.app.workspace)
-        self.catalogue = Catalogue([], [], [], 0)
+        self.library = Library(self)
         self.flow: FlowFile | None = None
         """The flow in the editor, by the name that its text now gives it."""
         self.studies: dict[Path, Study] = {}
@@ -85,8 +86,6 @@ class FlowsScreen(Page):
         self.assistant, self.commands = Assistant(self), FileCommands(self)
         self.delegates: list[object] = [self.commands]
         self._trail: list[tuple[Path, tuple[int, int]]] = []
-        self._stale_catalogue = asyncio.Event()
-        self.is_awake = asyncio.Event()
 
     # What is shown
 
@@ -111,13 +110,9 @@ class FlowsScreen(Page):
     def task_id(self) -> str | None:
         """The task under the cursor."""
         node = self.study.node_at(self.editor.cursor_location[0], "task") if self.study else None
-        return node.name if node else None
-
-    def path_of(self, namespace: str, flow_id: str) -> Path:
-        flows = [*filter(None, [self.flow]), *self.catalogue.with_new(self.files.all).flows]
-        if path := next((flow.path for flow in flows if (flow.namespace, flow.id) == (namespace, flow_id)), None):
-            return path
-        raise FlowdeckError(f'there is no flow "{namespace}.{flow_id}" in this workspace')
+        if self.topology_pane.view.has_focus:
+            node = self.topology_pane.view.current
+        return node.name if node and node.kind == "task" else None
 
     # Starting and ending
 
@@ -127,12 +122,9 @@ class FlowsScreen(Page):
 
     async def on_mount(self) -> None:
         self._fold(self.app.size.width)
-        scan = asyncio.ensure_future(asyncio.to_thread(Catalogue.of_flows, self.app.workspace))
         self.app.keyboard.attempt(self._open_last)
-        # A small workspace is listed in the first frame, and a huge one does not hold that frame up.
-        if (await asyncio.wait([scan], timeout=0 if self.document else _FIRST_SCAN_WAIT))[0]:
-            self._show_catalogue(scan.result())
-        self.call_after_refresh(self.run_worker, self._wake(scan))
+        await self.library.glance()
+        self.run_worker(self._wake)  # type: ignore[arg-type]
 
     def _open_last(self) -> None:
         restored = self.files.all
@@ -145,23 +137,17 @@ class FlowsScreen(Page):
         if names := [document.path.name for document in restored if document.unsaved]:
             self.app.call_after_refresh(self.app.notify, f"Brought back unsaved text: {', '.join(names)}")
 
-    async def _wake(self, scan: "asyncio.Future[Catalogue]") -> None:
-        self._show_catalogue(await scan)
+    async def _wake(self) -> None:
+        await self.app.has_painted.wait()
         module = await asyncio.to_thread(import_module, "app.tui.flows.watching")
         self.watching = module.Watching(self)
         assert self.watching
         await self.watching.start()
         self.run_worker(self.assistant.run())
-        self.is_awake.set()
+        self.app.keyboard.all_answerable.set()
         self.refresh_bars()
         self.set_interval(_DISK_INTERVAL, self.editor_pane.look_at_disk)
-        while True:
-            self._stale_catalogue.clear()
-            self._show_catalogue(await asyncio.to_thread(Catalogue.of_everything, self.app.workspace))
-            pause = max(_RESCAN_INTERVAL, _RESCAN_REST * self.catalogue.cost)
-            timer = asyncio.get_running_loop().call_later(pause, self._stale_catalogue.set)
-            await self._stale_catalogue.wait()
-            timer.cancel()
+        await self.library.keep_up()
 
     def put_away(self) -> None:
         """Keep on disk what the next start brings back."""
@@ -169,28 +155,16 @@ class FlowsScreen(Page):
         if self.document:
             self.files.note_place(self.document.path, self.editor.cursor_location)
 
+    def on_unmount(self) -> None:
+        with suppress(FlowdeckError):
+            self.put_away()
+        if self.watching:
+            self.app.runner.engine.close()
+
     # The workspace's files
 
-    def rescan(self) -> None:
-        self._list_files()
-        self._stale_catalogue.set()
-
-    def _show_catalogue(self, catalogue: Catalogue) -> None:
-        has_changed, self.catalogue = catalogue[:3] != self.catalogue[:3], catalogue
-        if has_changed:
-            self._list_files()
-            self.assistant.reconsider()
-        if self.document is None:
-            self._open_any()
-
-    def _list_files(self) -> None:
-        view = self.flows_pane.view
-        view.entries = self.catalogue.with_new(self.files.all).entries(self.files.root)
-        if self.document:
-            view.select(self.document.path)
-
-    def _open_any(self) -> None:
-        flows = sorted(self.catalogue.flows, key=lambda flow: flow.id != FIRST_EXAMPLE)
+    def open_any(self) -> None:
+        flows = sorted(self.library.catalogue.flows, key=lambda flow: flow.id != FIRST_EXAMPLE)
         for path in [*(document.path for document in reversed(self.files.all)), *(flow.path for flow in flows)]:
             try:
                 if path.exists() or self.files.get(path):
@@ -215,11 +189,12 @@ class FlowsScreen(Page):
         if self._welcome:
             self._above.display = self.below.display = True
             self.editor_pane.enter()
-            self._welcome, _ = None, self._welcome.remove()
+            self._welcome.remove()
+            self._welcome = None
         if was_open or any(entry.path == path for entry in self.flows_pane.view.entries):
             self.flows_pane.view.select(path)
         else:
-            self._list_files()
+            self.library.relist()
         self.show_study()
         self.assistant.reconsider()
 
@@ -236,15 +211,16 @@ class FlowsScreen(Page):
         self.files.close(document)
         self.studies.pop(document.path, None)
         self.editor_pane.document = self.flow = None
-        self.catalogue = self.catalogue.without_missing(document.path)
-        self._open_any()
-        self.rescan()
+        self.library.changed(document.path)
+        self.open_any()
 
     def locate(self, target: object) -> None:
         if isinstance(target, Path):
             self.jump(target)
         elif isinstance(target, Place):
-            self.jump(self.path_of(target.namespace, target.flow_id), (target.line - 1, None) if target.line else None)
+            self.jump(
+                self.library.path_of(target.namespace, target.flow_id), (target.line - 1, None) if target.line else None
+            )
             if target.task_id and not target.line:
                 self.run_worker(self._go_to_task_once_known(target.task_id))
 
@@ -254,13 +230,15 @@ class FlowsScreen(Page):
 
     def go_to_task(self, task_id: str) -> None:
         for node in self.study.nodes if self.study else ():
-            if (node.kind, node.name) == ("task", task_id) and self.task_id != task_id:
+            if (node.kind, node.name) == ("task", task_id) and not node.first <= self.editor.cursor_location[
+                0
+            ] <= node.last:
                 self.editor.go_to(node.first)
 
     @on(EditorPane.Saved)
     def _saved(self, event: EditorPane.Saved) -> None:
         self.app.keyboard.attempt(lambda: self.commands.record_revision(event.document, event.before))
-        self.rescan()
+        self.library.changed()
 
     # Keeping the panes in step
 
@@ -288,7 +266,6 @@ class FlowsScreen(Page):
         if self.watching:
             self.app.runner.count_mocks(self.flow.name if self.flow else "")
         self._follow_cursor()
-        self.refresh_bars()
 
     @on(CodeEditor.SelectionChanged)
     def _follow_cursor(self) -> None:
@@ -304,10 +281,17 @@ class FlowsScreen(Page):
             problems = tally(finding.problem.severity for finding in self.study.findings)
             status = Text("  ").join(filter(None, (status, problems, self.marks.strip())))
         self.editor_pane.set_status(status)
+        self.refresh_bars()
 
     @on(CodeEditor.Changed)
     def _edited(self) -> None:
         self.assistant.reconsider(after_pause=True)
+
+    def on_task_selected(self, event: "TaskSelected") -> None:
+        assert self.watching
+        self.watching.go_to_task(event.task_id)
+        if event.opened:
+            self.do_edit()
 
     # Panes
 

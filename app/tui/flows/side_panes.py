@@ -91,7 +91,7 @@ class TopologyPane(ListPane[TopologyTree]):
     @on(LineList.Chosen)
     def _open(self) -> None:
         if (node := self.view.current) and (calls := node.calls):
-            self.app.keyboard.attempt(lambda: self._flows.jump(self._flows.path_of(*calls)))
+            self.app.keyboard.attempt(lambda: self._flows.jump(self._flows.library.path_of(*calls)))
         else:
             self._flows.do_edit()
 

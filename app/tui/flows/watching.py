@@ -4,16 +4,20 @@ Importing this imports the engine, so the screen does it after its first frame.
 """
 
 import asyncio
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from app.tui.execution.controls import ExecutionControls
 from app.tui.execution.live import LiveExecution
 from app.tui.execution.log_pane import LogPane
 from app.tui.execution.panes import GanttPane, OutputsPane
 from app.tui.flows.running import Running
 from app.tui.shell.pane import Pane
 from app.tui.watching.poller import Poller
+from engine.errors import FlowdeckError
+from engine.execution.recovery import settle_orphans
 from engine.model.records import Execution, State
 from widgets import states
 
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
 
 _LATEST_OF_EACH = "WHERE key IN (SELECT max(key) FROM executions GROUP BY namespace, flow_id)"
+_ORPHAN_INTERVAL = 3
 _WAITING_FOR_USER = {State.PAUSED: "paused", State.BREAKPOINT: "held"}
 
 
@@ -43,9 +48,16 @@ class Watching:
             pane.display = False
         await screen.below.mount(*self._panes)
         Pane.share(screen.problems_pane, *self._panes)
-        screen.delegates += [Running(screen)]
+        screen.delegates += [Running(screen, controls := ExecutionControls(screen)), controls]
         screen.app.runner.engine.warm_up()
         Poller(screen, self._workspace, self._look)
+        screen.set_interval(_ORPHAN_INTERVAL, self._settle_orphans)
+
+    async def _settle_orphans(self) -> None:
+        """An engine that was killed writes nothing, so its executions would seem to run for ever."""
+        if "executions" in self._screen.app.badges:
+            with suppress(FlowdeckError):
+                await asyncio.to_thread(settle_orphans, self._workspace)
 
     async def _look(self) -> None:
         if not self._workspace.has_store:
@@ -71,8 +83,6 @@ class Watching:
                 self._screen.show_below(self.log)
 
     def _latest_of_each(self) -> list[Execution]:
-        from engine.execution.recovery import settle_orphans
-
         settle_orphans(self._workspace)
         return self._workspace.store.executions.select(_LATEST_OF_EACH)
 
@@ -142,7 +152,7 @@ class Watching:
         if self.live.held:
             return ("debug:Continue", "step", "rerun_from_here", "mock", "kill", "open_execution:Inspect")
         if self.live.execution.state is State.PAUSED:
-            return ("pause:Resume", "kill", "back:Leave text")[: 3 if self._screen.editor.has_focus else 2]
+            return ("debug:Resume", "kill")
         if self.live.execution.state is State.FAILED:
             return ("run", "next_problem:Go to failure", "rerun_from_here", "open_execution:Inspect")
         return ("kill",)

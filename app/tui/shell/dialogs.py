@@ -37,12 +37,12 @@ class Dialog(ModalScreen[T | None]):
             border-title-color: $foreground; border-title-style: bold;
             border-subtitle-color: $foreground; border-subtitle-align: left;
         }
-        &.-large > #box { width: 110; }
+        &.-large > #box { width: 100; }
         &.-large.-short > #box { width: 100%; height: 100%; max-height: 100%; margin: 0; }
         & .error { color: $error; height: auto; }
     }
     """
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
     HINTS: ClassVar[tuple[str, ...]] = ()
     """For the lower border: names of actions, `"name:Label"`, or a fixed key as in `"Enter:Choose"`."""
 

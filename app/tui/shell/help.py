@@ -26,7 +26,7 @@ def palette(keyboard: Keyboard) -> Picker[str]:
             choices.append(Choice(name, action.summary, obstacle or "", _spelt(keyboard.keys[name]), not obstacle))
     everywhere = {action.name for action in GROUPS["Getting around"]}
     choices.sort(key=lambda c: (not c.enabled, c.value in everywhere))
-    return Picker("Commands", choices, "Type a command")
+    return Picker("Commands", choices, "Type a command").add_class("-large")
 
 
 class Help(Dialog[None]):
@@ -40,7 +40,7 @@ class Help(Dialog[None]):
         super().__init__("Keys")
         offered = keyboard.offered()
         here: dict[str, list[tuple[str, str]]] = {}
-        elsewhere = []
+        elsewhere: list[tuple[str, str]] = []
         for title, actions in GROUPS.items():
             for action in actions:
                 row = (_spelt(keyboard.keys[action.name]) or "in the palette", action.summary)

@@ -28,6 +28,8 @@ class Keyboard:
     def __init__(self, app: App[Any], overrides: Mapping[str, str]) -> None:
         self._app = app
         self._pending: asyncio.Queue[events.Event] = asyncio.Queue()
+        self.all_answerable = asyncio.Event()
+        """Until it is set the app is still loading handlers, and a Ctrl or F key waits for them."""
         self.keys = {name: action.keys.split() for name, action in ACTIONS.items()}
         for name, keys in overrides.items():
             self.keys[name] = _checked(name, keys)
@@ -95,7 +97,10 @@ class Keyboard:
         """
         while True:
             event = await self._pending.get()
-            if not (isinstance(event, events.Key) and works_in_text(_name(event)) and self._answer(event)):
+            is_first = isinstance(event, events.Key) and works_in_text(_name(event)) and _name(event) in self._names
+            if is_first:
+                await self.all_answerable.wait()
+            if not (is_first and isinstance(event, events.Key) and self._answer(event)):
                 await deliver(event)
             await self._settle()
             self._pending.task_done()

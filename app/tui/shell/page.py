@@ -26,8 +26,8 @@ class Page(Screen[None], inherit_bindings=False):
 
     ALLOW_IN_MAXIMIZED_VIEW = "Header, Footer"
     ESCAPE_TO_MINIMIZE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-medium"), (120, "-wide")]  # noqa: RUF012
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]  # noqa: RUF012
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-medium"), (120, "-wide")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
     HINTS: ClassVar[tuple[str, ...]] = ()
 
     app: "FlowdeckApp"

@@ -2,6 +2,8 @@
 
 from rich.text import Text
 from textual import events
+from textual.content import Content
+from textual.geometry import Region
 from textual.layouts.horizontal import HorizontalLayout
 from textual.widget import Widget
 
@@ -59,7 +61,9 @@ class Pane(Widget):
         status = literal(status) if isinstance(status, str) else status
         if status != self._status:
             self._status = status
-            self.border_subtitle = status if status else None
+            # Setting `border_subtitle` would send the whole pane to the terminal again, at each key in the editor.
+            self._border_subtitle = Content.from_rich_text(status) if status else None
+            self.refresh(Region(-1, self.size.height, self.outer_size.width, 1))
 
     def reveal(self) -> None:
         """Bring this tab to the front. It takes the focus only from the tab that it covers."""

@@ -1,0 +1,127 @@
+"""Working with files in the Flows screen, by keys alone."""
+
+from tests.tui.pilot import command, loses, opened, press, screen_text, sees, until, write
+
+FLOW = """
+id: greet
+namespace: demo
+tasks:
+  - id: say
+    type: io.kestra.plugin.core.log.Log
+    message: hello hello
+"""
+
+
+async def test_an_empty_folder_offers_the_examples(workspace):
+    async with opened(workspace) as app:
+        await sees(app, "No flows yet", "> Try an example")
+        assert list(workspace.root.iterdir()) == []
+        await press(app, "enter")
+        await sees(app, "flows/hello.yaml", "sales_etl", "○ countdown")
+        assert app.flows.editor.has_focus
+
+
+async def test_a_flow_is_made_duplicated_renamed_deleted_and_brought_back(workspace):
+    folder = workspace.root / "flows"
+    async with opened(workspace) as app:
+        await press(app, "ctrl+n", "enter", *"no way", "enter")
+        await sees(app, "write it as namespace.id")
+        await press(app, *["backspace"] * 6, *"first", "enter")
+        await sees(app, "flows/first.yaml", "namespace: company.team")
+
+        await press(app, "shift+f6", "D", "enter")
+        await sees(app, "id: first_copy")
+        await press(app, "shift+f6", "M", *"ops.second", "enter")
+        await sees(app, "flows/second.yaml")
+        assert sorted(path.name for path in folder.iterdir()) == ["first.yaml", "second.yaml"]
+        assert (folder / "second.yaml").read_text().startswith("id: second\nnamespace: ops\n")
+
+        await press(app, "d")
+        await sees(app, "flows/first.yaml")
+        assert not (folder / "second.yaml").exists()
+        await press(app, "u")
+        await sees(app, "flows/second.yaml")
+        assert (folder / "second.yaml").exists()
+
+
+async def test_a_burst_of_keys_takes_effect_in_order(workspace):
+    path = workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, "end", "x", "left", "y", "right", "z", "backspace", "1", "ctrl+s", "2")
+        await until(app, lambda: path.read_text().startswith("id: greetyx1\n"))
+
+
+async def test_a_clean_buffer_follows_the_disk_and_a_dirty_one_asks(workspace):
+    path = workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        path.write_text(path.read_text().replace("hello hello", "from vim"))
+        await sees(app, "from vim")
+        assert "greet.yaml *" not in screen_text(app)
+
+        await write(app, "# mine\n")
+        path.write_text(path.read_text().replace("from vim", "again"))
+        await sees(app, "Changed on disk", "# mine")
+        await press(app, "ctrl+s")
+        await sees(app, "-    message: again", "+# mine")
+        await press(app, "t")
+        await loses(app, "# mine")
+        await press(app, "ctrl+z", "ctrl+s")
+        await until(app, lambda: path.read_text().startswith("# mine"))
+
+
+async def test_unsaved_text_and_the_cursor_are_there_after_quitting(workspace):
+    workspace.write("another.yaml", FLOW.replace("greet", "another"))
+    path = workspace.write("greet.yaml", FLOW)
+    async with opened(workspace, path) as app:
+        await write(app, "# not saved\n")
+    async with opened(workspace) as app:
+        await sees(app, "greet.yaml *", "# not saved", "2:1")
+    assert "not saved" not in path.read_text()
+
+
+async def test_a_save_can_be_gone_back_on_through_its_revisions(workspace):
+    workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, *"# new", "enter", "ctrl+s")
+        await sees(app, "Saved")
+        await press(app, "escape", "H")
+        await sees(app, "> Revision 1", "-# new")
+        await press(app, "enter")
+        await until(app, lambda: app.flows.editor.text == FLOW.lstrip())
+
+
+async def test_find_and_replace(workspace):
+    workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+f")
+        await sees(app, "Replace")
+        await write(app, "hello")
+        await sees(app, "1 of 2")
+        await press(app, "tab", *"[b]", "ctrl+a")
+        await sees(app, "message: [b] [b]")
+        await press(app, "ctrl+z")
+        await sees(app, "message: hello hello")
+
+
+async def test_open_anything_finds_files_and_tasks_and_goes_back(workspace):
+    workspace.write("greet.yaml", FLOW)
+    workspace.write("sql/merge.sql", "SELECT 42")
+    async with opened(workspace) as app:
+        await sees(app, "sql/merge.sql")
+        await press(app, "ctrl+o", *"say", "enter")
+        await sees(app, "4:5")
+        await press(app, "ctrl+o", *"merge", "enter")
+        await sees(app, "SELECT 42")
+        await press(app, "ctrl+t")
+        await sees(app, "id: greet", "4:5")
+
+
+async def test_a_new_file_cannot_leave_the_workspace_or_replace_another(workspace):
+    workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        await command(app, "namespace file")
+        await sees(app, "New file")
+        await press(app, *"../x", "enter")
+        await sees(app, "leads outside")
+        await press(app, "ctrl+u", *"gr", "tab", "enter")
+        await sees(app, "greet.yaml already exists")
