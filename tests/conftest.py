@@ -21,7 +21,7 @@ os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "DO_
 
 
 @pytest.fixture
-def workspace(tmp_path, monkeypatch):
+def workspace(tmp_path, tmp_path_factory, monkeypatch):
     """An empty workspace with its own key, which finds no Docker daemon unless a test gives it one."""
     root = tmp_path / "workspace"
     root.mkdir()
@@ -29,6 +29,7 @@ def workspace(tmp_path, monkeypatch):
         if not name.startswith(("FLOWDECK_TEST_", "FLOWDECK_REQUIRE_", "FLOWDECK_TRACEBACK")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-docker.sock")
     scratch = ScratchWorkspace(root, {**os.environ, "FLOWDECK_WORKSPACE": str(root)})
     yield scratch

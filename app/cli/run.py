@@ -7,6 +7,7 @@ from typing import Any
 from app.cli.attend import add_attend_options, attend
 from app.cli.common import add_input_option, assignment, find_flow, open_workspace
 from app.cli.output import print_problems
+from engine.analysis import diagnose
 from engine.errors import FlowdeckError
 from engine.execution.detached import FlowText, Start
 from engine.model.document import Document
@@ -56,7 +57,7 @@ def run(arguments: Namespace) -> int:
 
 
 def run_once(arguments: Namespace, document: Document) -> int:
-    problems = document.problems
+    problems = diagnose(document)
     if any(problem.severity == "error" for problem in problems):
         print_problems(document.source, [problem for problem in problems if problem.severity == "error"], sys.stderr)
         return 2

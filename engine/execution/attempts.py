@@ -1,6 +1,5 @@
 """Trying a runnable task: rendering, the timeout, the cache and retries."""
 
-import asyncio
 from contextlib import AbstractAsyncContextManager, nullcontext
 from typing import Any
 
@@ -21,11 +20,11 @@ _NO_SLOT = nullcontext()
 
 async def run_attempts(context: RunContext, spec: TaskSpec) -> State | Mock:
     """Try until the task succeeds or its retries are spent. A mock is what a person at the debugger chose instead."""
-    run, task_run, options = context.run, context.task_run, spec.options
+    run, options = context.run, spec.options
     policy = options.retry or (None if options.allow_failure else context.scope.retry)
     while True:
         if "retryAt" in context.memory:
-            with run.waiting(task_run, State.RETRYING):
+            with run.waiting(context, State.RETRYING):
                 await run.engine.clock.sleep_until(context.memory["retryAt"])
             del context.memory["retryAt"]
         state = await _attempt(context, spec)
@@ -102,7 +101,7 @@ async def _outputs(context: RunContext, spec: TaskSpec, is_remote: bool) -> dict
         work.close()
         raise
     try:
-        async with asyncio.timeout(limit.total_seconds()) as timer:
+        async with context.run.engine.clock.timeout(limit.total_seconds()) as timer:
             return await work
     except TimeoutError:
         if timer.expired():

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import AbstractAsyncContextManager
 
 _LONGEST_NAP = 5.0  # the event loop's clock stands still while a laptop sleeps
 
@@ -9,6 +10,9 @@ _LONGEST_NAP = 5.0  # the event loop's clock stands still while a laptop sleeps
 class Clock:
     def now(self) -> float:
         return time.time()
+
+    def timeout(self, seconds: float) -> AbstractAsyncContextManager[asyncio.Timeout]:
+        return asyncio.timeout(seconds)
 
     async def sleep_until(self, due: float) -> None:
         while (left := due - self.now()) > 0:

@@ -208,6 +208,7 @@ class RunContext:
     ) -> T:
         """Run blocking work in a thread. On a kill or timeout, `cancel` is called, and `checkpoint` starts to raise."""
         outcome: asyncio.Future[T] = in_thread(work, *arguments)
+        self.run.engine.blocking_calls += 1
         try:
             return await asyncio.shield(outcome)
         except asyncio.CancelledError:
@@ -217,6 +218,8 @@ class RunContext:
                 future.add_done_callback(lambda done: done.exception())
             await asyncio.wait(pending, timeout=_THREAD_GRACE)
             raise
+        finally:
+            self.run.engine.blocking_calls -= 1
 
     def checkpoint(self) -> None:
         """Call this often from long blocking work, so that it can be cancelled."""

@@ -40,7 +40,7 @@ def held_task_run(workspace: Workspace, execution: Execution, state: State, task
 
 
 def resume(workspace: Workspace, execution_id: str, inputs: Mapping[str, Any] = {}, *, by_hand: bool = True) -> bool:
-    """Let a Pause go on with its `onResume` inputs. True if no engine owns it, so that the caller must have it adopted."""
+    """Let a Pause go on with its `onResume` inputs. True if no engine owns it, and so one must adopt it."""
     from engine.execution.inputs import accept_inputs, resolve_inputs
     from engine.execution.inspection import stored_context
 

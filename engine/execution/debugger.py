@@ -60,7 +60,7 @@ class Debugger:
         if (wanted := self._run.options.breakpoints.get(context.task_run.task_id)) is None:
             return False
         scope = context.scope
-        if wanted.value is not None and wanted.value not in (*scope.values, str((scope.item or {}).get("value"))):
+        if wanted.value is not None and wanted.value not in (*scope.values, scope.nearest_value):
             return False
         if not (condition := wanted.condition):
             return True
@@ -71,7 +71,7 @@ class Debugger:
             return True
 
     async def _hold(self, context: RunContext) -> Signal:
-        with self._run.waiting(context.task_run, State.BREAKPOINT):
+        with self._run.waiting(context, State.BREAKPOINT):
             signal = await self._run.receive(_ANSWERS, context.task_run)
         self._is_stepping = signal.kind == "step"
         return signal

@@ -55,6 +55,7 @@ class Engine:
         self.runs: dict[str, Run] = {}
         self.queues: dict[str, asyncio.Lock] = {}  # the executions that wait for each flow's concurrency slots
         self.task_slots = asyncio.Semaphore(workspace.settings.max_tasks)
+        self.blocking_calls = 0  # how many threads are at work for tasks
         self.workers: Workers | None = None
         self.failure: FlowdeckError | None = None  # the store could not be written
         self._revisions: WeakKeyDictionary[Document, int] = WeakKeyDictionary()

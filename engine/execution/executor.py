@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
+from engine.errors import TaskError
 from engine.execution.attempts import fail, run_attempts
 from engine.execution.context import RunContext
 from engine.execution.run import Run
 from engine.execution.scope import Scope
-from engine.model.records import PASSED, TERMINAL, Attempt, Mock, State, TaskRun
+from engine.model.records import PASSED, TERMINAL, Attempt, Mock, State, TaskRun, mock_key
 from engine.model.specs import TaskSpec
 
 # Tasks without side effects never wait, so a long run of them must make way for commits and signals.
@@ -47,6 +48,8 @@ async def run_task(run: Run, spec: TaskSpec, scope: Scope) -> State:
         return State.SKIPPED
     task_run = run.task_runs.get(spec.id + scope.path)
     if task_run is None:
+        if run.stopping:
+            await asyncio.sleep(0)  # lets in the cancellation that an earlier task of this very coroutine asked for
         if scope.halt and (state := scope.halted()):
             return state
         task_run = run.create_task_run(spec, scope)
@@ -85,11 +88,14 @@ async def _perform(context: RunContext, spec: TaskSpec) -> State:
         await run.engine.journal.sync()
     if run_if and not context.decide("runIf", lambda: context.is_true(run_if)):
         return State.SKIPPED
-    mock = run.options.mocks.get(spec.id)
+    mocks = run.options.mocks
+    mock = (mocks.get(mock_key(spec.id, context.scope.nearest_value)) or mocks.get(spec.id)) if mocks else None
     if run.debugger:
         mock = await run.debugger.before(context) or mock
     if mock:
         return apply_mock(context, mock)
+    if spec.gaps:
+        raise TaskError(spec.gaps[0].message, hint="mock it for this value of the loop too")
     if spec.is_flowable:
         from engine.execution.flowable import run_flowable
 

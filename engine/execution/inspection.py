@@ -48,7 +48,8 @@ def draft_context(workspace: Workspace, document: Document, launch: Launch | Non
 
 
 def preview_inputs(context: RunContext, declared: Sequence[InputBase], given: Mapping[str, Any]) -> list[Resolved]:
-    """The state of a form as it is filled in. Defaults that hold a secret are masked."""
+    """The state of a form as it is filled in. It calls no http(), and masks defaults that hold a secret."""
+    context.run.host.may_wait = False
     resolved = list(resolve_inputs(context, declared, given, by_hand=True).values())
     mask = context.run.masker.mask_value
     return [structs.replace(each, default=mask(each.default), prefill=mask(each.prefill)) for each in resolved]

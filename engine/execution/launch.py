@@ -55,8 +55,8 @@ def admit(document: Document, options: RunOptions | None) -> None:
         raise Refusal(document, errors)
     if document.flow.disabled:
         raise Refusal(document, [_problem(document, "disabled", "flow-disabled", "the flow is disabled", "enable it")])
-    mocks = options.mocks if options else {}
-    for name in mocks.keys() - document.tasks_by_id.keys():
+    mocks = {key.partition("[")[0] for key in options.mocks} if options else set()
+    for name in mocks - document.tasks_by_id.keys():
         raise FlowdeckError(f'there is no task "{name}" to mock', hint=did_you_mean(name, document.tasks_by_id))
     owned = {gap for spec in (*document.tasks, *document.flow.triggers) for gap in spec.gaps}
     blocking = [_as_error(problem, None) for problem in document.problems if problem.is_gap and problem not in owned]
@@ -139,7 +139,7 @@ def _as_error(problem: Problem, hint: str | None) -> Problem:
     return Problem("error", problem.code, problem.message, problem.start, problem.end, problem.hint or hint)
 
 
-def _is_left_out(spec: TaskSpec, mocks: dict[str, Any]) -> bool:
+def _is_left_out(spec: TaskSpec, mocks: set[str]) -> bool:
     return any(each.options.disabled or each.id in mocks for each in (spec, *spec.ancestors()))
 
 

@@ -213,10 +213,11 @@ class Run:
             self.task.cancel()
 
     @contextmanager
-    def waiting(self, task_run: TaskRun, state: State) -> Iterator[None]:
+    def waiting(self, context: RunContext, state: State) -> Iterator[None]:
         """Show a task run as paused, retrying or at a breakpoint, and the execution with it."""
+        task_run = context.task_run
         task_run.enter(state, self.engine.clock.now())
-        self.save(task_run)
+        self.publish(task_run, context.scope)
         self._waits.append(state)
         self._show_waits()
         try:
@@ -225,7 +226,7 @@ class Run:
             self._waits.remove(state)
             self._show_waits()
         task_run.enter(State.RUNNING, self.engine.clock.now())
-        self.save(task_run)
+        self.publish(task_run, context.scope)
 
     def _show_waits(self) -> None:
         if not self.stopping and self.execution.ended is None:

@@ -55,6 +55,11 @@ class Scope(Struct):
     halt: Halt | None = None
     is_handler: bool = False
 
+    @property
+    def nearest_value(self) -> str | None:
+        """Of the nearest loop of either kind, at any depth."""
+        return self.values[-1] if self.values else self.item["value"] if self.item else None
+
     def of_value(self, index: int, value: str) -> "Scope":
         """The scope of one iteration of a ForEach."""
         return structs.replace(

@@ -30,6 +30,8 @@ def call_function(frame: Frame, node: tree.Call, arguments: list[Any]) -> Any:
         return _call_macro(frame, node, macro, arguments)
     if not builtin.blocks:
         return _call(frame, node, builtin, [], arguments)
+    if not frame.session.host.may_wait:
+        raise frame.fault(_from_name(node), FlowdeckError(f"{node.name}() is called only in a run"))
     session = frame.session
     if session.asked == len(session.answers):
         session.answers.append(_call(frame, node, builtin, [], arguments))

@@ -18,6 +18,7 @@ class Host:
 
     compat: str = "1.3"
     masker: Masker | None = None
+    may_wait: bool = True  # False refuses http() and subflow(), where nothing may run unasked
 
     def secret(self, key: str, namespace: str | None = None) -> str:
         """The secret's value. Raises FlowdeckError if there is none."""

@@ -36,10 +36,12 @@ class Document:
         self.flow = Flow(id="", namespace="", tasks=[])
         self.tasks: list[TaskSpec] = []  # at every depth, in the order of the text
         self.problems: list[Problem] = []
+        self.defaults = PluginDefaults([], [], compat)
         if root := self._parse():
             self.root = root
             own = defaults_in(root.entries.get("pluginDefaults") or root.entries.get("taskDefaults"))
-            self._read(root, Reader(PluginDefaults(own, defaults_in(node_of(list(plugin_defaults))), compat), compat))
+            self.defaults = PluginDefaults(own, defaults_in(node_of(list(plugin_defaults))), compat)
+            self._read(root, Reader(self.defaults, compat))
 
     @property
     def errors(self) -> list[Problem]:

@@ -125,12 +125,12 @@ class CommonOptions(Model):
     type: Annotated[str, "What to run, by its full name."]
     description: Annotated[str | None, "A note for readers, in Markdown."] = None
     disabled: Annotated[bool, "Leave this out, as if it were not written."] = False
-    log_level: Annotated[Level, "Drop log lines under this level."] = Level.TRACE
-    log_to_file: Annotated[bool, "Send the log to a stored file instead."] = False
-    worker_group: Annotated[WorkerGroup | None, "Run on a remote worker of this group."] = None
+    log_level: Annotated[Level, "Drop log lines under this level.", Formerly("minLogLevel")] = Level.TRACE
 
 
 class TaskOptions(CommonOptions):
+    log_to_file: Annotated[bool, "Send the log to a stored file instead."] = False
+    worker_group: Annotated[WorkerGroup | None, "Run on a remote worker of this group."] = None
     retry: Annotated[Retry | None, "Try again after a failure. On a flowable, it applies to each child."] = None
     timeout: Annotated[Later[timedelta] | None, "Fail an attempt that takes longer than this."] = None
     run_if: Annotated[Later[str] | None, "Skip the task unless this is true.", Formerly("when")] = None
@@ -140,6 +140,9 @@ class TaskOptions(CommonOptions):
 
 
 class TriggerOptions(CommonOptions):
+    unsupported = ("logToFile", "workerGroup")
+
+    fail_on_trigger_error: Annotated[bool, "Record a FAILED execution when a poll fails."] = False
     labels: Annotated[Later[Labels] | None, "Labels for the executions that it starts.", USER_LABELS] = None
     conditions: Annotated[
         Later[list[Condition]] | None, "Fire only if all of these hold.", Formerly("scheduleConditions")

@@ -25,6 +25,12 @@ class Plugin(Model):
     tested_with: ClassVar[str] = ""
     """For the reference: the real service, emulator or request check that its tests meet. Empty if it needs none."""
 
+    later_variables: ClassVar[tuple[str, ...] | None] = None
+    """The names that its Later properties can read besides the usual ones. None if only a run can tell."""
+
+    waits_outside: ClassVar[bool] = False
+    """True if it waits for a person or for another flow, so that a recorded test must mock it."""
+
     @classmethod
     def own_shape(cls, rendered: bool) -> "Shape | None":
         from engine.model.specs import PluginShape
@@ -58,6 +64,8 @@ class Task(Plugin):
 
 class FlowableBase(Plugin):
     """A task that runs other tasks. `engine.execution.flowable.Flowable` is the class to derive from."""
+
+    later_variables = ()
 
     layout: ClassVar[Literal["sequence", "parallel", "choice", "graph"]] = "sequence"
     """How its children relate: in order, together, one branch of several, or by their dependencies."""

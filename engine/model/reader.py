@@ -59,7 +59,9 @@ class Reader:
         return BROKEN
 
     def report_missing(self, field: Field, node: Mapping) -> None:
-        is_misspelt = any(problem.fix and problem.fix.edits[0].text == field.key for problem in self.problems[-9:])
+        is_misspelt = any(
+            problem.fix and problem.fix.edits[0].text.strip("'\"") == field.key for problem in self.problems[-9:]
+        )
         if not is_misspelt:
             message = f'{self._subject(node)} needs "{field.key}"'
             self.report("error", "missing-property", message, anchor_of(node), field.doc or None)

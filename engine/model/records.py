@@ -125,6 +125,11 @@ class Mock(Struct, omit_defaults=True):
     outputs: dict[str, Any] = {}
 
 
+def mock_key(task_id: str, value: str | None) -> str:
+    """A mock is for every run of a task or, as `load[02]`, for one value of its nearest loop."""
+    return task_id if value is None else f"{task_id}[{value}]"
+
+
 class Breakpoint(Struct, omit_defaults=True):
     """Stop before a task: always, for one loop value, or when an expression is true."""
 

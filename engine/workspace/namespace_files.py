@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from engine.errors import FlowdeckError
 from engine.paths import files_under, inside
+from engine.workspace import STATE_FOLDER
 from engine.workspace.flows import is_passed_over
 
 if TYPE_CHECKING:
@@ -72,7 +73,7 @@ class NamespaceFiles:
 
         root = self._workspace.root
         name = path.relative_to(root if path.is_relative_to(root) else path.anchor)
-        place = self._workspace.store.folder / "trash" / f"{datetime.now():%Y-%m-%d}" / name
+        place = root / STATE_FOLDER / "trash" / f"{datetime.now():%Y-%m-%d}" / name
         place.parent.mkdir(parents=True, exist_ok=True)
         return place.with_name(f"{place.name}.{datetime.now():%H%M%S%f}") if place.exists() else place
 

@@ -16,6 +16,7 @@ from engine.store.kv import KvEntry, KvType, lineage
 
 class _InNamespace(Task):
     runs_on_owner = True
+    later_variables = ()
 
     namespace: Annotated[str | None, "Defaults to the flow's own."] = None
 

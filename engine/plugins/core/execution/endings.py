@@ -14,6 +14,7 @@ class Fail(Task, tag="io.kestra.plugin.core.execution.Fail"):
     """Fail, always or on a condition."""
 
     has_effects = False
+    later_variables = ()
 
     condition: Annotated[str | None, "Fail only if this is true."] = None
     error_message: Annotated[Later[str] | None, 'What to log. By default, "Task failure".'] = None

@@ -37,6 +37,8 @@ class ForEachItem(Flowable, tag="io.kestra.plugin.core.flow.ForEachItem"):
     It makes three tasks, whose ids add `_split`, `_items` and `_merge` to its own.
     """
 
+    waits_outside = True
+
     items: Annotated[str, "The file's kestra:// URI."]
     batch: Annotated[Batch, "How to split it."] = Batch()
     namespace: Annotated[str, "The subflow's namespace."]

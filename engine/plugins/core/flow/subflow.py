@@ -31,6 +31,7 @@ class Subflow(Task, tag="io.kestra.plugin.core.flow.Subflow"):
     has_effects = False
     runs_on_owner = True
     reattaches = True
+    waits_outside = True
 
     namespace: Annotated[str, "The other flow's namespace."]
     flow_id: Annotated[str, "The other flow's id."]

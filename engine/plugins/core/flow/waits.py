@@ -83,6 +83,8 @@ class LoopUntil(Flowable, tag="io.kestra.plugin.core.flow.LoopUntil"):
 class Pause(Flowable, tag="io.kestra.plugin.core.flow.Pause"):
     """Wait until someone resumes the execution, or until a time has passed."""
 
+    waits_outside = True
+
     pause_duration: Annotated[timedelta | None, "Go on by itself after this long.", Formerly("delay")] = None
     behavior: Annotated[Literal["RESUME", "WARN", "FAIL", "CANCEL"], "What to do when pauseDuration has passed."] = (
         "RESUME"
@@ -108,7 +110,7 @@ class Pause(Flowable, tag="io.kestra.plugin.core.flow.Pause"):
     async def _wait(self, context: FlowContext) -> State:
         timeout = context.task_spec.options.timeout
         limit = context.resolve(timeout) if timeout and self.pause_duration is None else self.pause_duration
-        with context.run.waiting(context.task_run, State.PAUSED):
+        with context.run.waiting(context, State.PAUSED):
             if limit is None:
                 context.log.info(f"paused; go on with: flowdeck resume {context.execution.id}")
             signal = await self._resumed(context, None if limit is None else _deadline(context, "until", limit))

@@ -26,6 +26,8 @@ class Cache(Model):
 class WorkingDirectory(Flowable, tag="io.kestra.plugin.core.flow.WorkingDirectory"):
     """Run tasks in order in one shared folder, which is removed afterwards."""
 
+    later_variables = ("workingDir",)
+
     tasks: Annotated[list[TaskSpec], "The tasks, none of them a flowable.", VERBATIM] = []
     input_files: Annotated[Later[dict[str, str]] | None, "Files to create first: a URI or the content, by name."] = None
     output_files: Annotated[Later[list[str]] | None, "Globs for the files to store at the end."] = None
