@@ -18,11 +18,17 @@ class Node(NamedTuple):
     """`task`, `trigger` or `branch`."""
     name: str
     first: int
+    column: int
     last: int
     note: str = ""
     type: str = ""
     calls: tuple[str, str] | None = None
     """The namespace and id of a subflow."""
+    reads: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()
+    """The tasks whose outputs it reads."""
+    gives: tuple[str, ...] = ()
+    read_by: tuple[str, ...] = ()
 
 
 class Look(NamedTuple):
@@ -34,7 +40,7 @@ class Look(NamedTuple):
 
 
 class TopologyTree(LineList):
-    """Space folds a node's children away."""
+    """Arrows mark the tasks that the cursor's reads from and is read by. Space folds a node's children away."""
 
     def __init__(self, look: Callable[[Node], Look]) -> None:
         super().__init__()
@@ -90,11 +96,14 @@ class TopologyTree(LineList):
         glyph, marks, aside = self._look(node)
         name = literal(node.name, "italic dim" if node.kind == "branch" else "")
         line = Text.assemble((guide, "dim"), glyph, " " if glyph else "", name, marks)
+        if (chosen := self.current) and self.shows_cursor and node.kind == "task":
+            line.append(" ←" * (node.name in chosen.sources), "cyan")
+            line.append(" →" * (node.name in chosen.read_by), "magenta")
         line.append(" …" if self._is_folded(node) else "", "dim")
         # The note gives way to the name, and the type to both.
         if node.note and line.cell_len + aside.cell_len + 6 < width:
             line.append(" ").append(literal(node.note, "dim"))
-        if not aside and line.cell_len + len(node.type) + 2 <= width:
+        if not aside and node.kind != "branch" and line.cell_len + len(node.type) + 2 <= width:
             aside = literal(node.type, "dim")
         return [spread(line, aside, width)]
 

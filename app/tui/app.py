@@ -59,7 +59,8 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
     ) -> None:
         preferences = preferences or Preferences()
         self._ascii = [AsciiFilter()] if preferences.ascii else []
-        super().__init__()
+        # Without colour, Textual would turn the terminal's own background and foreground both to black.
+        super().__init__(ansi_color=True if "NO_COLOR" in os.environ else None)
         self.workspace = workspace
         self.first_file = file
         self.keyboard = Keyboard(self, preferences.keys)
@@ -135,7 +136,7 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
     # Looks
 
     def use_theme(self, name: str) -> None:
-        if name == "auto":
+        if name == "auto" or self.no_color:
             name = "terminal" if self.no_color or self.console.color_system in (None, "standard") else "dark"
         theme: Theme | None = self.get_theme(name)
         if theme is None:

@@ -30,7 +30,7 @@ class Setup(Struct, omit_defaults=True):
 
     def options(self, document: "Document", *, debug: bool) -> RunOptions:
         """Mocks apply to every run from the app; breakpoints, and stopping on failure, to debug runs."""
-        mocks = {task_id: mock for task_id, mock in self.mocks.items() if task_id in document.tasks_by_id}
+        mocks = {key: mock for key, mock in self.mocks.items() if key.partition("[")[0] in document.tasks_by_id}
         return RunOptions(mocks=mocks, breakpoints=self.breakpoints if debug else {}, stop_on_failure=debug)
 
 
@@ -124,6 +124,14 @@ class Runner:
         mocks.pop(task_id, None)
         mocks |= {task_id: mock} if mock else {}
         self.keep(flow_name)
+
+    def rename_task(self, flow_name: str, old: str, new: str) -> None:
+        """Take a task's breakpoint and mock along to its new id."""
+        setup = self.setup(flow_name)
+        if old in setup.breakpoints or old in setup.mocks:
+            setup.breakpoints = {new if name == old else name: point for name, point in setup.breakpoints.items()}
+            setup.mocks = {new if name == old else name: mock for name, mock in setup.mocks.items()}
+            self.keep(flow_name)
 
     def count_mocks(self, flow_name: str) -> None:
         """Say in the header how many of a flow's tasks will not really run."""

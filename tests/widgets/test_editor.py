@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from textual.app import App
 from textual.widgets.text_area import Document, Selection
 
-from tests.tui.pilot import screen_text
+from tests.support.pilot import screen_text
 from widgets.editor import CodeEditor, Mark, Sheet
 from widgets.editor.highlight import Highlighter
 from widgets.editor.indenting import indent_after

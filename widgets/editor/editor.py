@@ -1,13 +1,11 @@
 """The editor's keys and edits."""
 
 import re
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import ClassVar
 
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.message import Message
 from textual.widgets.text_area import Location, Selection
 
 from widgets.editor.area import Area, Sheet
@@ -23,16 +21,12 @@ class CodeEditor(Area):
         Binding("ctrl+a", "select_all"),
     ]
 
-    @dataclass
-    class Typed(Message):
-        """The user typed a character, or rubbed one out, which gives an empty `character`."""
-
-        character: str
-
     def __init__(self, text: str = "", language: str = "", *, id: str | None = None) -> None:
         super().__init__(Sheet(text, language), id=id)
         self.intercept: Callable[[str], bool] | None = None
         """Is offered each key first, and says whether it took it. The completion popup steers by it."""
+        self.after_typing: Callable[[str], None] = lambda character: None
+        """Is told at once of each character typed; of one rubbed out, by an empty string."""
 
     def on_key(self, event: events.Key) -> None:
         # TextArea would move the focus on Esc and type Tab and Enter as they are.
@@ -48,13 +42,13 @@ class CodeEditor(Area):
             return False
         if event.is_printable and event.character:
             self._put(event.character)
-            self.post_message(self.Typed(event.character))
+            self.after_typing(event.character)
         elif event.key == "backspace":
             if before.isspace() and self.selection.is_empty:
                 self.delete((row, (column - 1) // STEP * STEP), (row, column))
             else:
                 self.action_delete_left()
-            self.post_message(self.Typed(""))
+            self.after_typing("")
         elif event.key == "enter":
             self._break_line()
         elif event.key == "tab" and self.selection.is_empty:
@@ -116,13 +110,6 @@ class CodeEditor(Area):
             self.history.checkpoint()
             self.replace(text[start : len(text) - tail], self.locate(start), self.locate(len(old) - tail))
             self.history.checkpoint()
-
-    def apply(self, edits: Iterable[tuple[Location, Location, str]]) -> None:
-        """Make several replacements, which must not overlap, as one step."""
-        text = self.text
-        for start, end, new in sorted(edits, reverse=True):
-            text = text[: self.index(start)] + new + text[self.index(end) :]
-        self.rewrite(text)
 
     def index(self, place: Location) -> int:
         row, column = place

@@ -23,19 +23,20 @@ class Popup(ChoiceList):
     }
     """
 
-    def __init__(self, editor: CodeEditor) -> None:
+    def __init__(self, editor: CodeEditor, accept: Callable[[int], None], explain: Callable[[int], None]) -> None:
+        """`accept` is given the row that is chosen, and `explain` each row that the cursor comes to."""
         super().__init__()
-        self._editor = editor
-        self._accept: Callable[[int], None] = lambda index: None
+        self._editor, self._accept, self._explain = editor, accept, explain
         self._eager = False
 
-    def open(self, rows: Sequence[Row], accept: Callable[[int], None], *, typed: int, eager: bool) -> None:
+    def open(self, rows: Sequence[Row], *, typed: int, eager: bool) -> None:
         """Show rows under the word, of which `typed` characters are there. Enter accepts only if `eager`."""
         if not rows:
             self.close()
             return
-        self._accept, self._eager = accept, eager
+        self._eager = eager
         self.show(rows)
+        self._explain(0)
         room, cursor = self.screen.size, self._editor.cursor_screen_offset
         widths = [max(cell_len(str(row[part])) for row in rows[:50]) for part in range(3)]
         width = min(sum(widths) + 8, _MOST_COLUMNS, room.width)
@@ -57,6 +58,7 @@ class Popup(ChoiceList):
     def _take(self, key: str) -> bool:
         if self.steer(key):
             self._eager = True
+            self._explain(self.cursor)
         elif key == "tab" or (key == "enter" and self._eager):
             self._choose()
         elif key == "escape":

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
-from app.tui.flows.catalogue import flow_of
 from app.tui.flows.study import Finding, study
 from engine.errors import FlowdeckError
+from engine.workspace.flows import identify
 
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
@@ -26,7 +26,8 @@ class Assistant:
         self._thread = ThreadPoolExecutor(1, "analysis")
         self._wanted, self._idle = asyncio.Event(), asyncio.Event()
         self._not_before = 0.0
-        self._cost = 0.0
+        self.cost = 0.0
+        """How many seconds the last study took."""
 
     async def think(self, work: Callable[[], T]) -> T | None:
         """Do some analysis in the thread. Half-typed text can be anything, and no text may cost the user the app."""
@@ -40,7 +41,7 @@ class Assistant:
 
     def reconsider(self, *, after_pause: bool = False) -> None:
         # A text that is slow to study waits for a longer pause, since the thread competes with typing.
-        self._not_before = time.monotonic() + after_pause * min(max(_PAUSE, 2 * self._cost), _LONGEST_PAUSE)
+        self._not_before = time.monotonic() + after_pause * min(max(_PAUSE, 2 * self.cost), _LONGEST_PAUSE)
         self._idle.clear()
         self._wanted.set()
 
@@ -62,15 +63,21 @@ class Assistant:
     async def _study(self) -> None:
         screen, document, before = self._screen, self._screen.document, self._screen.study
         # A flow stays one while its text is too broken to be recognised.
-        if document is None or not (before or flow_of(document)):
+        if document is None or not (before or (document.is_yaml and identify(document.path, document.text))):
             return
         text, path, started = document.readable, document.path, time.monotonic()
         found = await self.think(lambda: study(screen.app.workspace, text, path, before))
-        self._cost = time.monotonic() - started if before else 0
+        self.cost = time.monotonic() - started if before else 0
         if found and screen.files.get(path) is document and document.readable == text:
             screen.studies[path] = found
             if document is screen.document:
                 screen.show_study()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the study is of the text as it stands."""
+        document, study = self._screen.document, self._screen.study
+        return bool(document and study and study.text == document.readable)
 
     def finding_here(self) -> Finding | None:
         """The problem under the cursor, or else the gravest on its row."""

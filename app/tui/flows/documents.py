@@ -1,13 +1,10 @@
 """An open file: its text, and how that stands to what is on disk."""
 
-import os
 import re
-import shutil
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
 from engine.errors import FlowdeckError
+from engine.workspace.saving import write_atomically
 from widgets.editor import Sheet
 
 LARGEST_FILE = 8_000_000
@@ -97,31 +94,3 @@ def _signature(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file's content so that a crash leaves the old or the new. Its mode, owner and links are kept."""
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # Opening it gives a new file the usual mode, and refuses one that is read-only.
-    with path.open("ab") as original:
-        status = os.fstat(original.fileno())
-        if status.st_nlink > 1 or status.st_uid != os.getuid() or not os.access(path.parent, os.W_OK):
-            # A new file would part from its other names or its owner, so this one is written in place.
-            original.truncate(0)
-            original.write(content)
-            original.flush()
-            os.fsync(original.fileno())
-            return
-    descriptor, name = tempfile.mkstemp(prefix=".flowdeck-", dir=path.parent)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(descriptor)
-        with suppress(PermissionError):
-            os.chown(name, -1, status.st_gid)
-        shutil.copymode(path, name)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

@@ -45,7 +45,7 @@ class Marks:
         self._progress = {task_id: Progress(_state_of(found), found) for task_id, found in runs.items()}
         self._setup = screen.app.runner.setup(screen.flow.name) if screen.flow and screen.study else None
         self._severities = defaultdict(list)
-        if (study := screen.study) and screen.document and study.text == screen.document.readable:
+        if (study := screen.study) and screen.assistant.is_current:
             for finding in study.findings:
                 if node := study.node_at(finding.start[0]):
                     self._severities[node].append(finding.problem.severity)

@@ -10,6 +10,7 @@ from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
+from textual.widgets import Static
 
 from app.tui.flows import Place
 from app.tui.flows.assistant import Assistant
@@ -35,6 +36,7 @@ from widgets.text import literal
 if TYPE_CHECKING:
     from app.tui.execution.live import LiveExecution
     from app.tui.execution.panes import TaskSelected
+    from app.tui.flows.authoring import Authoring
     from app.tui.flows.watching import Watching
 
 _DISK_INTERVAL = 0.5
@@ -73,11 +75,12 @@ class FlowsScreen(Page):
         """The flow in the editor, by the name that its text now gives it."""
         self.studies: dict[Path, Study] = {}
         self.watching: Watching | None = None
+        self.authoring: Authoring | None = None
         self.marks = Marks(self)
         self.editor_pane = EditorPane(self.files)
         self.editor = self.editor_pane.editor
         self.flows_pane, self.topology_pane = FlowsPane(self), TopologyPane(self)
-        self.docs_pane = Pane(Reader(), title="Docs", id="docs")
+        self.docs_pane = Pane(Reader(Static(), can_focus=False), title="Docs", id="docs")
         self.topology_pane.place = Vertical(self.topology_pane, self.docs_pane, id="side")
         self.problems_pane = ProblemsPane(self)
         self.below = Vertical(self.problems_pane, id="below", classes="-shut")
@@ -139,13 +142,19 @@ class FlowsScreen(Page):
 
     async def _wake(self) -> None:
         await self.app.has_painted.wait()
-        module = await asyncio.to_thread(import_module, "app.tui.flows.watching")
-        self.watching = module.Watching(self)
-        assert self.watching
+        for name in ("watching", "authoring"):
+            await asyncio.to_thread(import_module, f"app.tui.flows.{name}")
+        from app.tui.flows.authoring import Authoring
+        from app.tui.flows.watching import Watching
+
+        self.watching, self.authoring = Watching(self), Authoring(self)
+        self.delegates += [self.authoring, self.authoring.completing]
+        self.editor.after_typing = self.authoring.completing.typed
+        await self.mount(self.authoring.completing.popup)
         await self.watching.start()
         self.run_worker(self.assistant.run())
         self.app.keyboard.all_answerable.set()
-        self.refresh_bars()
+        self.follow_cursor()
         self.set_interval(_DISK_INTERVAL, self.editor_pane.look_at_disk)
         await self.library.keep_up()
 
@@ -265,10 +274,10 @@ class FlowsScreen(Page):
         self.topology_pane.view.redraw()
         if self.watching:
             self.app.runner.count_mocks(self.flow.name if self.flow else "")
-        self._follow_cursor()
+        self.follow_cursor()
 
     @on(CodeEditor.SelectionChanged)
-    def _follow_cursor(self) -> None:
+    def follow_cursor(self) -> None:
         row, column = self.editor.cursor_location
         self.topology_pane.view.follow(row)
         if self.watching:
@@ -281,6 +290,9 @@ class FlowsScreen(Page):
             problems = tally(finding.problem.severity for finding in self.study.findings)
             status = Text("  ").join(filter(None, (status, problems, self.marks.strip())))
         self.editor_pane.set_status(status)
+        if self.authoring:
+            self.authoring.completing.cursor_moved()
+            self.authoring.docs.follow()
         self.refresh_bars()
 
     @on(CodeEditor.Changed)
@@ -297,6 +309,8 @@ class FlowsScreen(Page):
 
     def on_resize(self, event: events.Resize) -> None:
         self._fold(event.size.width)
+        if self.authoring:
+            self.authoring.completing.dismiss()
 
     def _fold(self, width: int) -> None:
         panes = (self.flows_pane, self.editor_pane, self.topology_pane)
@@ -318,6 +332,9 @@ class FlowsScreen(Page):
     def on_descendant_focus(self) -> None:
         if self.below.has_focus_within:
             self.below.remove_class("-shut")
+        if self.authoring:
+            self.authoring.completing.dismiss()
+            self.authoring.docs.follow()
 
     def pane_order(self) -> list[Pane]:
         if self._welcome:

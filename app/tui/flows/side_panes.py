@@ -87,12 +87,15 @@ class TopologyPane(ListPane[TopologyTree]):
     def _take_editor_along(self) -> None:
         if node := self.view.current:
             self._flows.editor.go_to(node.first)
+            self._flows.follow_cursor()
 
     @on(LineList.Chosen)
     def _open(self) -> None:
         if (node := self.view.current) and (calls := node.calls):
             self.app.keyboard.attempt(lambda: self._flows.jump(self._flows.library.path_of(*calls)))
         else:
+            if node and not node.first <= self._flows.editor.cursor_location[0] <= node.last:
+                self._take_editor_along()
             self._flows.do_edit()
 
 
@@ -108,6 +111,9 @@ class ProblemsPane(ListPane[TextLines]):
         self.view.show(map(_line, findings))
         self.set_title(Text.assemble("Problems", (f" {len(findings)}", "bold") if findings else ""))
 
+    def point_at(self, place: tuple[int, int]) -> None:
+        self.view.move_to(next((index for index, line in enumerate(self.view.lines) if line.subject.start == place), 0))
+
     @on(LineList.Moved)
     def _take_editor_along(self) -> None:
         if line := self.view.current:
@@ -122,9 +128,9 @@ class ProblemsPane(ListPane[TextLines]):
     def cannot_fix(self) -> str | None:
         return None if self.view.current and self.view.current.subject.problem.fix else "This has no ready fix"
 
-    def do_fix(self) -> None:
-        assert self.view.current
-        self._flows.assistant.fix(self.view.current.subject.problem)
+    async def do_fix(self) -> None:
+        assert self.view.current and self._flows.authoring
+        await self._flows.authoring.fix(self.view.current.subject.problem)
 
 
 def _line(finding: Finding) -> Line:

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from engine.workspace.flows import identify
 from widgets.rows import SEVERITY_LOOKS
 from widgets.topology import Node
 
 if TYPE_CHECKING:
+    from engine.analysis.topology import Row
     from engine.model.document import Document
     from engine.model.problems import Problem
     from engine.workspace import Workspace
@@ -30,6 +32,7 @@ class Study(NamedTuple):
 
     text: str
     document: "Document | None"
+    """`None` for a flow test."""
     findings: list[Finding]
     nodes: list[Node]
     is_stale: bool
@@ -41,6 +44,8 @@ class Study(NamedTuple):
 
 
 def study(workspace: "Workspace", text: str, path: Path, before: Study | None) -> Study:
+    from engine.analysis import diagnose
+    from engine.analysis.topology import topology
     from engine.model.problems import Source
 
     source = Source(text, path)
@@ -49,20 +54,22 @@ def study(workspace: "Workspace", text: str, path: Path, before: Study | None) -
         line, column = source.position(min(offset, len(text)))
         return line - 1, column - 1
 
+    def node(row: "Row") -> Node:
+        first, column = place(row.start)
+        # A block's end lies at the start of whatever follows it.
+        last = place(row.start + len(text[row.start : row.end].rstrip(" \n-")))[0]
+        flow = (tuple(row.reads), tuple(row.sources), tuple(row.gives), tuple(row.read_by))
+        return Node(row.depth, row.kind, row.label, first, column, last, row.note, row.short_type, row.subflow, *flow)
+
+    def placed(problems: "list[Problem]") -> list[Finding]:
+        return [Finding(each, place(each.start), place(each.end)) for each in problems]
+
+    if (file := identify(path, text)) and file.is_test:
+        from engine.testing.suite import read_suite
+
+        return Study(text, None, placed(read_suite(source)[1]), [], False)
     document = workspace.load(source)
-    findings = [Finding(problem, place(problem.start), place(problem.end)) for problem in document.problems]
-    if document.root is None:
+    findings = placed(diagnose(document, workspace))
+    if (rows := topology(document)) is None:
         return Study(text, document, findings, before.nodes if before else [], True)
-    nodes = [
-        Node(
-            len(list(s.ancestors())),
-            "task",
-            s.id,
-            place(s.written.start)[0],
-            place(s.written.end - 1)[0],
-            "",
-            s.type.rpartition(".")[2],
-        )
-        for s in document.tasks
-    ]
-    return Study(text, document, findings, nodes, False)
+    return Study(text, document, findings, list(map(node, rows)), False)

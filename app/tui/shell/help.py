@@ -30,14 +30,15 @@ def palette(keyboard: Keyboard) -> Picker[str]:
 
 
 class Help(Dialog[None]):
-    """The keys that work where the user is, then the rest."""
+    """Anything `about` what is under the cursor, the keys that work where the user is, then the rest."""
 
     DEFAULT_CLASSES = "-large"
     HINTS = ("↑↓:Scroll",)
     LEAVE = "Close"
 
-    def __init__(self, keyboard: Keyboard) -> None:
-        super().__init__("Keys")
+    def __init__(self, keyboard: Keyboard, about: Text | None = None) -> None:
+        super().__init__("Help" if about else "Keys")
+        self._about = [about, Text(), Text("Keys", "bold")] if about else []
         offered = keyboard.offered()
         here: dict[str, list[tuple[str, str]]] = {}
         elsewhere: list[tuple[str, str]] = []
@@ -48,7 +49,7 @@ class Help(Dialog[None]):
         self._sections = {**here, "Moving and typing": MOVEMENT, "In other panes and screens": elsewhere}
 
     def compose_body(self) -> ComposeResult:
-        parts: list[RenderableType] = [Text("While you type, only the Ctrl and F keys act.", "dim")]
+        parts: list[RenderableType] = [*self._about, Text("While you type, only the Ctrl and F keys act.", "dim")]
         for title, rows in self._sections.items():
             table = Table.grid(padding=(0, 2))
             table.add_column(style="blue", width=23)

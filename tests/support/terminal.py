@@ -25,8 +25,9 @@ class Terminal:
         self._env = {**os.environ, "LANG": "C.UTF-8", "LC_ALL": "C.UTF-8", "SHELL": "/bin/sh", **(env or {})}
         self._env.pop("TMUX", None)
         width, height = map(str, size)
-        start = ("new-session", "-d", "-x", width, "-y", height, "-c", str(cwd), shlex.join(map(str, command)))
-        self.tmux("-u", "-f", os.devnull, *start, ";", "set", "status", "off", ";", "set", "remain-on-exit", "on")
+        script = f"{shlex.join(map(str, command))}; echo $? >{self._folder}/status; exec cat"
+        start = ("new-session", "-d", "-x", width, "-y", height, "-c", str(cwd), script)
+        self.tmux("-u", "-f", os.devnull, *start, ";", "set", "status", "off")
         self.resize(*size)
 
     def __enter__(self):
@@ -72,8 +73,9 @@ class Terminal:
 
     def exit_status(self):
         """Wait for the command to end."""
-        self.until(lambda _: self.tmux("display", "-p", "#{pane_dead_status}").strip())
-        return int(self.tmux("display", "-p", "#{pane_dead_status}"))
+        status = Path(self._folder, "status")
+        self.until(lambda _: status.exists() and status.read_text())
+        return int(status.read_text())
 
     def hang_up(self):
         """End the terminal as a dropped connection does."""

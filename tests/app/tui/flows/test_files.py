@@ -1,6 +1,6 @@
 """Working with files in the Flows screen, by keys alone."""
 
-from tests.tui.pilot import command, loses, opened, press, screen_text, sees, until, write
+from tests.support.pilot import command, loses, opened, press, screen_text, sees, until, write
 
 FLOW = """
 id: greet

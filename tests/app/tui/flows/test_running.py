@@ -1,6 +1,6 @@
 """Running and debugging from the Flows screen, against the real engine."""
 
-from tests.tui.pilot import loses, opened, press, screen_text, sees, until, write
+from tests.support.pilot import loses, opened, press, screen_text, sees, until, write
 
 LOG = "io.kestra.plugin.core.log.Log"
 RETURN = "io.kestra.plugin.core.debug.Return"

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.terminal import FLOWDECK, Terminal, needs_tmux
 from tests.support.workspace import wait_until
-from tests.tui.terminal import FLOWDECK, Terminal, needs_tmux
 
 pytestmark = needs_tmux
 
-EXAMPLES = Path(__file__).parents[2] / "flows"
+EXAMPLES = Path(__file__).parents[3] / "flows"
 
 
 @pytest.fixture

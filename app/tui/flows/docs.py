@@ -1,0 +1,79 @@
+"""The documentation of whatever is under the cursor."""
+
+import asyncio
+from functools import partial
+from typing import TYPE_CHECKING
+
+from rich.text import Text
+from textual.widgets import Static
+
+from engine.analysis.assist.hover import Hover, hover
+from widgets.text import literal_block
+from widgets.topology import Node
+
+if TYPE_CHECKING:
+    from app.tui.flows.screen import FlowsScreen
+
+_DELAY = 0.12
+_LONGEST_VALUE = 2000
+
+
+class Docs:
+    """Fills the Docs pane once the cursor rests. The help dialog shows the same text with more room."""
+
+    def __init__(self, screen: "FlowsScreen") -> None:
+        self._screen = screen
+        self._body = screen.docs_pane.query_one(Static)
+        self._shown = Text()
+
+    def follow(self) -> None:
+        if self._screen.topology_pane.place.display:
+            self._screen.run_worker(self._follow, group="docs", exclusive=True)  # type: ignore[arg-type]
+
+    async def _follow(self) -> None:
+        await asyncio.sleep(_DELAY)
+        if self._screen.assistant.is_current and self._screen.editor.intercept is None:
+            keys = self._screen.app.keyboard.keys_of
+            nothing = f"What is under the cursor is explained here.\n\n{keys('complete')} offers what can be written."
+            self._show(await self.here() or Text(nothing, "dim"))
+        elif self._screen.study is None:
+            self._show(Text("In a flow, what is under the cursor is explained here.", "dim"))
+
+    def show_note(self, title: str, body: str) -> None:
+        self._show(_explanation(Hover(title, body)))
+
+    def _show(self, text: Text) -> None:
+        if text != self._shown:
+            self._shown = text
+            self._body.update(text)
+
+    async def here(self) -> Text:
+        screen, study = self._screen, self._screen.study
+        if study is None or study.document is None:
+            return Text()
+        node = screen.topology_pane.view.current if screen.topology_pane.view.has_focus else None
+        offset = screen.editor.index((node.first, node.column) if node else screen.editor.cursor_location)
+        found = await screen.assistant.think(partial(hover, study.document, offset, screen.app.workspace))
+        parts = [_data_flow(node) if node else None, _explanation(found) if found else None]
+        return Text("\n\n").join(filter(None, parts))
+
+
+def _data_flow(node: Node) -> Text:
+    lines = [Text.assemble(("← ", "cyan"), literal_block(name)) for name in node.reads]
+    if node.read_by:
+        given = f"{', '.join(node.gives)} " if node.gives else ""
+        lines.append(Text.assemble(("→ ", "magenta"), literal_block(f"{given}to {', '.join(node.read_by)}")))
+    return Text("\n").join(lines)
+
+
+def _explanation(found: Hover) -> Text:
+    parts = [literal_block(found.title.removeprefix("io.kestra.plugin."), "bold")]
+    if found.last_value is not None:
+        value = literal_block(found.last_value[:_LONGEST_VALUE], "green")
+        parts.append(Text.assemble(("= ", "green"), value, (" in the last run", "dim")))
+    parts += (Text(f"{time:%a %d %b %H:%M %Z}", "green") for time in found.next_times)
+    if found.body:
+        parts.append(literal_block(found.body))
+    if found.example:
+        parts.append(literal_block(f"\n{found.example}", "cyan"))
+    return Text("\n").join(parts)

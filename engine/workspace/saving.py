@@ -1,0 +1,35 @@
+"""Writing a user's file."""
+
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file's content so that a crash leaves the old or the new. Its mode, owner and links are kept."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    # Opening it gives a new file the usual mode, and refuses one that is read-only.
+    with path.open("ab") as original:
+        status = os.fstat(original.fileno())
+        if status.st_nlink > 1 or status.st_uid != os.getuid() or not os.access(path.parent, os.W_OK):
+            # A new file would part from its other names or its owner, so this one is written in place.
+            original.truncate(0)
+            original.write(content)
+            original.flush()
+            os.fsync(original.fileno())
+            return
+    descriptor, name = tempfile.mkstemp(prefix=".flowdeck-", dir=path.parent)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        with suppress(PermissionError):
+            os.chown(name, -1, status.st_gid)
+        shutil.copymode(path, name)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
