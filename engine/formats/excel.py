@@ -85,7 +85,7 @@ def _numbered_values(sheet: Any, layout: Layout) -> Iterator[tuple[int, list[Any
     """Each row that the file holds, without its trailing blanks. Blank rows at the end, only styled, are left out."""
     sheet.reset_dimensions()  # some writers record a wrong size, and openpyxl would stop at it
     blanks: list[int] = []
-    first_error = None
+    first_error: Any = None
     with _as_format_error():
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > MAX_ROWS:

@@ -37,7 +37,10 @@ def records(rows: Iterable[Any], columns: list[str], *, header: bool) -> Iterato
                 raise NewColumnError(f"row {number} has a field that the rows before it lack")
             yield map(row.get, columns)
         elif not isinstance(row, list):
-            raise FormatError(f"row {number} is a single value, not a row with fields")
+            raise FormatError(
+                f"row {number} is a single value, not a row with fields",
+                hint="is the file really Ion? Convert CSV with CsvToIon first",
+            )
         elif header:
             raise FormatError(
                 f"row {number} is a list, which has no names for a header",

@@ -17,16 +17,13 @@ from engine.model.base import _ModelMeta
 
 
 class Group:
-    """Declare `__slots__ = ()`, then properties and methods as on a model. Groups come first among a class's bases."""
+    """Declare `__slots__ = ()`, then properties and methods as on a model. Groups come first among a class's bases.
+
+    A group may set `unsupported`, `extra` and the like, annotated as the model annotates them.
+    """
 
     __slots__ = ()
     _defaults: ClassVar[dict[str, Any]] = {}
-
-    # A group may set these for the types that use it.
-    unsupported: ClassVar[tuple[str, ...]]
-    obsolete: ClassVar[dict[str, str]]
-    extra: ClassVar[tuple[str, str] | None]
-    tested_with: ClassVar[str]
 
     def __init_subclass__(cls) -> None:
         if not issubclass(cls, Struct):

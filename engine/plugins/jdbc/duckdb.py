@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from engine.execution.context import RunContext
 from engine.execution.files import place_input_files
@@ -26,7 +26,7 @@ class DuckDb(Embedded):
         None
     )
 
-    extra = ("duckdb", "duckdb")
+    extra: ClassVar[tuple[str, str] | None] = ("duckdb", "duckdb")
     tested_with = "DuckDB"
 
     @property

@@ -1,7 +1,7 @@
 """The properties with which every SQL task and trigger reaches its database."""
 
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from msgspec import Struct
 
@@ -29,7 +29,7 @@ class Login(Group):
     username: Annotated[str | None, "The user to log in as."] = None
     password: Annotated[str | None, "The user's password.", CREDENTIAL] = None
 
-    unsupported = ("connectionPooling", "connectionPoolSize")
+    unsupported: ClassVar[tuple[str, ...]] = ("connectionPooling", "connectionPoolSize")
 
     @property
     def keeps_files(self) -> bool:

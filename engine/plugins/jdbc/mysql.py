@@ -14,7 +14,7 @@ from engine.plugins.jdbc.session import Settings
 class MySqlLogin(Login):
     __slots__ = ()
 
-    extra = ("mysql", "pymysql")
+    extra: ClassVar[tuple[str, str] | None] = ("mysql", "pymysql")
     tested_with = "MariaDB 10.11"
     product: ClassVar[str] = "MySQL"
 

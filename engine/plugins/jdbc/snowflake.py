@@ -1,7 +1,7 @@
 """Snowflake."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, ClassVar
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -29,7 +29,7 @@ class SnowflakeLogin(Login):
     role: Annotated[str | None, "The role to act in."] = None
     query_tag: Annotated[str | None, "A tag for the statements, in the query history."] = None
 
-    extra = ("snowflake", "snowflake")
+    extra: ClassVar[tuple[str, str] | None] = ("snowflake", "snowflake")
     tested_with = "the fakesnow emulator"
     obsolete = dict.fromkeys(("privateKeyFile", "privateKeyFilePassword"), "give the key itself, in privateKey")
 

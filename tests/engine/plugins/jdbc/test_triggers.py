@@ -1,23 +1,13 @@
 import pytest
 
-from engine.execution.engine import Engine
-from engine.model.base import Later
-from engine.model.data import to_data
 from tests.services.harness import find_module
-from tests.support.data import flow_of, login, run_task
+from tests.support import tasks
+from tests.support.data import login, run_task
 
 
 @pytest.fixture
 def poll(workspace):
-    async def poll(product, **properties):
-        trigger = {"id": "watch", "type": f"jdbc.{product}.Trigger", **properties}
-        document = workspace.document(flow_of({"type": "core.debug.Return", "format": "x"}, triggers=[trigger]))
-        (spec,) = document.flow.triggers
-        async with Engine(workspace) as engine:
-            context = engine.prepare(document).context(spec)
-            return await context.resolve(Later(spec.properties)).poll(context)
-
-    return poll
+    return lambda product, **properties: tasks.poll(workspace, f"jdbc.{product}.Trigger", **properties)
 
 
 async def test_rows_are_marked_as_handled_only_once_their_execution_is_stored(poll, postgres):
@@ -26,7 +16,7 @@ async def test_rows_are_marked_as_handled_only_once_their_execution_is_stored(po
 
     assert await poll("postgresql", **properties)  # and dropped, as in a crash
     event = await poll("postgresql", **properties)
-    assert (to_data(event.variables), postgres.query("SELECT n FROM t")) == ({"rows": [{"n": 1}], "size": 1}, [(1,)])
+    assert (event.variables, postgres.query("SELECT n FROM t")) == ({"rows": [{"n": 1}], "size": 1}, [(1,)])
 
     await event.acknowledge()
 
@@ -55,4 +45,4 @@ async def test_each_database_fires_only_when_there_are_rows(poll, workspace, req
     properties |= {"sql": "SELECT n FROM t WHERE n = :n", "fetchType": "FETCH_ONE"}
 
     assert await poll(product, parameters={"n": 2}, **properties) is None
-    assert [*(await poll(product, parameters={"n": 1}, **properties)).variables.row.values()] == [1]
+    assert [*(await poll(product, parameters={"n": 1}, **properties)).variables["row"].values()] == [1]
