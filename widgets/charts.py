@@ -18,19 +18,20 @@ def sparkline(values: Sequence[float], styles: Sequence[str] = ()) -> Text:
     peak = max(values, default=0)
     line = Text()
     for index, value in enumerate(values):
-        height = _steps(value, peak, _STEPS)
+        # Never the full block, which would run into the line above.
+        height = _steps(value, peak, _STEPS - 1)
         line.append(_BLOCKS[height or 1], (styles[index] if styles else "cyan") if height else "dim")
     return line
 
 
 def columns(values: Sequence[float], styles: Sequence[str], height: int, thickness: int = 1) -> list[Text]:
-    """A column chart `height` lines tall, from the top line down."""
+    """A column chart `height` lines tall, from the top line down, on a dim base line."""
     peak = max(values, default=0)
     heights = [_steps(value, peak, height * _STEPS) for value in values]
     return [
         Text.assemble(
             *(
-                (_BLOCKS[max(0, min(_STEPS, steps - level * _STEPS))] * thickness, style)
+                (_BLOCKS[max(level == 0, min(_STEPS, steps - level * _STEPS))] * thickness, style if steps else "dim")
                 for steps, style in zip(heights, styles, strict=True)
             )
         )

@@ -18,11 +18,12 @@ from widgets.text_lines import Line, TextLines
 
 
 class Suggestion(NamedTuple):
-    """A completion, and what all the text before the cursor becomes if it is taken."""
+    """A completion, and what all the text before the cursor becomes if it is taken. `closing` goes after it."""
 
     label: str
     detail: str
     completed: str
+    closing: str = ""
 
 
 class Console(Widget):
@@ -90,7 +91,9 @@ class Console(Widget):
 
     @on(ChoiceList.Clicked)
     def _accept(self) -> None:
-        self.field.replace(self._suggestions[self._popup.cursor].completed, 0, self.field.cursor_position)
+        _, _, completed, closing = self._suggestions[self._popup.cursor]
+        self.field.replace(completed + closing, 0, self.field.cursor_position)
+        self.field.cursor_position = len(completed)
 
     def _recall(self, step: int) -> None:
         self._recalled = max(0, min(self._recalled + step, len(self._history)))
@@ -108,6 +111,8 @@ class Console(Widget):
             self._offer(())
         elif self._suggestions and self._popup.steer(event.key):
             pass
+        elif event.key == "tab" and self.field.value:
+            pass  # Leaving in mid-expression would turn the rest of it into commands.
         elif event.key in ("up", "down"):
             self._recall(-1 if event.key == "up" else 1)
         elif event.key in ("pageup", "pagedown"):

@@ -124,8 +124,8 @@ class LogView(LineList):
     def action_sideways(self, direction: int) -> None:
         if self.wrapped or not self.source:
             return
-        rows = [self.source[index] for index in set(self._rows_in_sight) if index is not None]
-        longest = max((cell_len(plain(row.message)) for row in rows), default=0)
+        near = range(max(0, self.cursor - self.size.height), min(self.row_count, self.cursor + self.size.height))
+        longest = max(cell_len(plain(self.source[index].message)) for index in near)
         left = max(0, self._left + direction * (self._row_width // 2))
         if direction < 0 or left < longest:
             self._left = left

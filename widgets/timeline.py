@@ -173,7 +173,7 @@ def _label_length(row: Row) -> int:
 
 
 def _was_sent_away(attempt: Attempt) -> bool:
-    return attempt.worker is not None or any(state in _QUEUEING for state, _ in attempt.history)
+    return attempt.worker is not None or attempt.history[0][0] in _QUEUEING or attempt.history[-1][0] in _QUEUEING
 
 
 class Chart:

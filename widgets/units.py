@@ -7,7 +7,8 @@ _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 
 def duration(seconds: float) -> str:
     """`4ms`, `2.6s`, `3m 05s`, `2h 10m` or `3d 4h`."""
-    seconds = max(seconds, 0)
+    if seconds <= 0.0005:
+        return "<1ms"
     if seconds < 0.9995:
         return f"{seconds * 1000:.0f}ms"
     if seconds < 59.95:

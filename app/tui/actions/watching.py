@@ -21,7 +21,7 @@ GROUPS: dict[str, tuple[Action, ...]] = {
         Action("restart", "U", "Restart", "Restart from the failed tasks, as the same execution"),
         Action("replay", "Z", "Replay", "Run again from the start, with the same revision and inputs"),
         Action("save_as_test", "T", "Save as test", "Save the execution as a flow test"),
-        Action("run_tests", "", "Run tests", "Run the workspace's flow tests"),
+        Action("run_tests", "V", "Run tests", "Run the workspace's flow tests"),
         Action("compare", "C", "Compare", "Compare two marked executions, or one with the one before"),
         Action("mark", "space", "Mark", "Mark or unmark the row"),
         Action("mark_all", "*", "Mark all", "Mark every row that the filter shows, or none"),
@@ -36,6 +36,7 @@ GROUPS: dict[str, tuple[Action, ...]] = {
         Action("serve", "S", "Serve", "Start or stop the server that fires triggers"),
         Action("toggle_trigger", "space", "Enable/disable", "Enable or disable the trigger"),
         Action("fire", "f", "Fire", "Fire the trigger by hand"),
+        Action("copy_webhook", "Y", "Copy curl", "Copy a curl command that calls the webhook, with its key"),
         Action("backfill", "B", "Backfill", "Run a schedule's past dates"),
     ),
 }

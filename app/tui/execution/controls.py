@@ -25,7 +25,7 @@ class Watcher(Protocol):
 
 
 class ExecutionControls:
-    """A delegate of a screen: continue, step, skip, pause, kill, restart, replay, and a shell."""
+    """A delegate of a screen: continue, step, skip, pause, kill, restart, replay, a shell, and flow tests."""
 
     def __init__(self, screen: Watcher) -> None:
         self._screen, self._app, self._workspace = screen, screen.app, screen.app.workspace
@@ -122,3 +122,20 @@ class ExecutionControls:
         run = self._live.selected
         if run and (execution_id := await self._app.runner.rerun(self._live, run.number, only=True)):
             self._screen.watch_execution(execution_id)
+
+    # Flow tests
+
+    def cannot_save_as_test(self) -> str | None:
+        return self._has_not_run() or (None if self._live.execution.ended else "The execution has not ended yet")
+
+    def do_save_as_test(self) -> None:
+        from engine.testing.recording import save_as_test
+
+        path = save_as_test(self._workspace, self._live.execution.id)
+        name, key = path.relative_to(self._workspace.root), self._app.keyboard.key_for("run_tests")
+        self._app.notify(f"Saved {name}; {key or 'the palette'} runs the tests")
+
+    def do_run_tests(self) -> None:
+        from app.tui.execution.tests_screen import FlowTestsScreen
+
+        self._app.push_screen(FlowTestsScreen(self._screen.live.execution.flow_name if self._screen.live else None))

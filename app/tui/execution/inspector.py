@@ -145,12 +145,20 @@ class ConsolePane(Pane):
         return self._built[1]
 
     def _suggest(self, before: str) -> list[Suggestion]:
-        from engine.execution.console import completions
+        from engine.analysis.assist.in_expressions import complete_in_console
 
         try:
-            return [Suggestion(*each) for each in completions(self._run_context(), before)]
+            context = self._run_context()
         except FlowdeckError:
             return []
+        found = complete_in_console(context.run.document, before, len(before), context.workspace, context.variables())
+        return [
+            Suggestion(
+                each.label, each.detail, before[: each.start] + each.text[: each.cursor], each.text[each.cursor :]
+            )
+            for each in found
+            if not context.run.masker.holds(each.label)
+        ]
 
     @on(Console.Submitted)
     def _submitted(self, event: Console.Submitted) -> None:

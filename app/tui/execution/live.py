@@ -27,8 +27,9 @@ class LiveExecution:
     def __init__(self, workspace: Workspace, execution_id: str) -> None:
         self.workspace = workspace
         executions = workspace.store.executions
-        self._follower = Follower(executions, executions.find(execution_id))
-        self.chunks: list[Chunk] = workspace.store.logs.chunks(self.execution.id)
+        execution = executions.find(execution_id)
+        self.chunks: list[Chunk] = workspace.store.logs.chunks(execution.id)
+        self._follower = Follower(executions, execution)
         self.listeners: list[Callable[[], None]] = []
         self.revision = 0
         """Grows whenever the execution or a task run changes."""
@@ -54,8 +55,9 @@ class LiveExecution:
             self._poller.hurry()
 
     def refresh(self) -> None:
-        has_changed = self._follower.refresh()
+        # The log is read first, so that the task run of every chunk is known.
         chunks = self.workspace.store.logs.chunks(self.execution.id, self.chunks[-1].id if self.chunks else 0)
+        has_changed = self._follower.refresh()
         self.chunks += chunks
         if has_changed:
             self.revision += 1

@@ -47,7 +47,6 @@ class LogLines:
         self._starts = [0]
         self._picked: dict[int, _Picked] = {}
         self._last_line: tuple[int | None, Level, bytes] | None = None
-        self._labels: dict[int | None, str | None] = {}
         self._cache: dict[int, list[bytes]] = {}
         self._cached_bytes = 0
         self.catch_up()
@@ -55,9 +54,11 @@ class LogLines:
     def catch_up(self) -> bool:
         """Whether there is anything new."""
         arrived, self._taken = self._live.chunks[self._taken :], len(self._live.chunks)
-        ours = [chunk for chunk in arrived if self._label(chunk) is not None]
+        ours = self._of_task_run(arrived)
         wanted = [chunk for chunk in ours if chunk.level >= self.filter.level]
         self.below_level += sum(chunk.lines for chunk in ours if chunk.level < self.filter.level)
+        for chunk in {chunk.task_id: chunk for chunk in wanted if chunk.task_run != self.filter.within}.values():
+            self.label_width = max(self.label_width, min(len(self._label(chunk)), _LABEL_WIDTH))
         if self.filter.text or self.filter.folds_repeats:
             for chunk, blob in self._logs.texts(wanted):
                 self._pick(chunk, blob)
@@ -66,17 +67,19 @@ class LogLines:
                 self._add(chunk, chunk.lines)
         return bool(ours)
 
-    def _label(self, chunk: Chunk) -> str | None:
-        """None for a chunk of a task run that the filter leaves out."""
-        if chunk.task_run not in self._labels:
-            run = None if chunk.task_run is None else self._live.task_runs.get(chunk.task_run)
-            within, label = self.filter.within, None
-            if within is None or any(outer.number == within for outer in self._live.lineage(run)):
-                label = self._live.label(run) if run else chunk.task_id or ""
-                if chunk.task_run != within:
-                    self.label_width = max(self.label_width, min(len(label), _LABEL_WIDTH))
-            self._labels[chunk.task_run] = label
-        return self._labels[chunk.task_run]
+    def _of_task_run(self, chunks: list[Chunk]) -> list[Chunk]:
+        """Those that the filter's task run, and the runs inside it, wrote."""
+        if (within := self.filter.within) is None or not chunks:
+            return chunks
+        inside: set[int | None] = {within}
+        for run in self._live.task_runs.values():  # A flowable's run comes before those inside it.
+            if run.parent in inside:
+                inside.add(run.number)
+        return [chunk for chunk in chunks if chunk.task_run in inside]
+
+    def _label(self, chunk: Chunk) -> str:
+        run = None if chunk.task_run is None else self._live.task_runs.get(chunk.task_run)
+        return self._live.label(run) if run else chunk.task_id or ""
 
     def _add(self, chunk: Chunk, lines: int) -> None:
         self._chunks.append(chunk)
@@ -110,7 +113,7 @@ class LogLines:
             number, repeats = picked.lines[number], picked.repeats[number]
         lines = self._lines(chunk)
         message = lines[number].decode(errors="replace") if number < len(lines) else "(purged)"
-        return LogRow(chunk.time, chunk.level.name, chunk.task_run, self._label(chunk) or "", message, repeats)
+        return LogRow(chunk.time, chunk.level.name, chunk.task_run, self._label(chunk), message, repeats)
 
     def _place_of(self, index: int) -> int:
         return bisect_right(self._starts, index) - 1

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from functools import cached_property
 
 from textual import on
 from textual.app import ComposeResult
@@ -14,11 +13,11 @@ from app.tui.executions.bulk import BulkActions
 from app.tui.flows import Place
 from app.tui.shell.dialogs import Prompt
 from app.tui.watching.list_pane import ListPane
-from app.tui.watching.poller import Poller
+from app.tui.watching.poller import Poller, twin_of
 from app.tui.watching.split import ListAndDetails
 from engine.model.records import Execution, State
-from engine.store import Store
 from engine.store.search import Filter, Search, parse_filter
+from engine.workspace import Workspace
 from widgets import units
 from widgets.dashboard import Dashboard, Event, Figures, FlowFigures
 from widgets.line_list import LineList
@@ -26,6 +25,18 @@ from widgets.table import Table
 
 _NONE_YET = "Executions are listed here, whoever starts them. Go to the flows (1) and run one (Ctrl+R)."
 _FILTER_EXAMPLE = "flow:taxi state:failed,running label:team=data since:7d any text"
+
+
+def _upcoming(workspace: Workspace) -> tuple[Event, ...]:
+    """The triggers that fire soonest. This reads every saved flow, so it runs in a thread."""
+    from engine.scheduling.board import Board
+
+    events = (
+        Event(each.next_fire.timestamp(), f"{each.document.flow.namespace}/{each.document.flow.id}", each.spec.id)
+        for each in Board(workspace).triggers()
+        if each.is_enabled and each.next_fire
+    )
+    return tuple(sorted(events)[:10])
 
 
 class ExecutionsScreen(ListAndDetails):
@@ -46,6 +57,7 @@ class ExecutionsScreen(ListAndDetails):
         self.dashboard = ListPane(dashboard, title="Dashboard", id="dashboard", hints=("zoom", "filter"))
         super().__init__(self.listed)
         self.delegates = [BulkActions(self.app, self.table)]
+        self._twin = twin_of(self.app.workspace)
         self._filter_text, self._filter = "", Filter()
         self._listed_at: tuple[object, ...] = ()
         self._has_running = self._starts_afresh = False
@@ -70,15 +82,10 @@ class ExecutionsScreen(ListAndDetails):
         self._summing.wake()
         self._poller.wake()
 
-    @cached_property
-    def _reader(self) -> Store:
-        """A connection of its own, so that a long query in a thread never holds up a key."""
-        return Store(self.app.workspace.state, self.app.workspace.environment)
-
     async def _list(self) -> None:
         workspace, text = self.app.workspace, self._filter_text
         if workspace.has_store:
-            keys = await asyncio.to_thread(Search(self._reader, self._filter).keys)
+            keys = await asyncio.to_thread(Search(self._twin.store, self._filter).keys)
             self.table.show(listing.Listing(workspace.store, keys))
             if self._listed_at != (text,) or self._starts_afresh:
                 self._starts_afresh = False
@@ -91,19 +98,18 @@ class ExecutionsScreen(ListAndDetails):
             self._summing.wake()
 
     async def _sum_up(self) -> None:
-        from app.tui.triggers.upcoming import upcoming
-
-        now, workspace = time.time(), self.app.workspace
-        figures = Figures({}, now, now, (), (), (), ())
-        if workspace.has_store:
-            summary = await asyncio.to_thread(Search(self._reader, self._filter).summary, now)
-            flows = [FlowFigures(flow.name, flow.runs, flow.failed, flow.recent) for flow in summary.flows]
-            failures = [Event(e.started, f"{e.namespace}/{e.flow_id}", e.error or "", e.id) for e in summary.failures]
-            figures = Figures(summary.states, summary.start, summary.end, summary.periods, flows, failures, self._next)
-            self._has_running = State.RUNNING in summary.states
-            self.dashboard.view.show_figures(figures)
-        if now > min(self._next_until, *(event.time for event in self._next[:1]), now + 1):
-            self._next, self._next_until = await upcoming(self.app), now + 30
+        if not self.app.workspace.has_store:
+            return
+        now = time.time()
+        summary = await asyncio.to_thread(Search(self._twin.store, self._filter).summary, now)
+        flows = [FlowFigures(flow.name, flow.runs, flow.failed, flow.recent) for flow in summary.flows]
+        failures = [Event(e.started, f"{e.namespace}/{e.flow_id}", e.error or "", e.id) for e in summary.failures]
+        figures = Figures(summary.states, summary.start, summary.end, summary.periods, flows, failures, self._next)
+        self._has_running = State.RUNNING in summary.states
+        self.dashboard.view.show_figures(figures)
+        if now > self._next_until:
+            self._next = await asyncio.to_thread(_upcoming, self._twin)
+            self._next_until = min([now + 60, *(event.time for event in self._next)])
             self.dashboard.view.show_figures(figures._replace(upcoming=self._next))
 
     def _tick(self) -> None:
@@ -159,7 +165,7 @@ class ExecutionsScreen(ListAndDetails):
         if self.table.marked or not isinstance(rows, listing.Listing):
             self.table.marked = {}
         else:
-            every = listing.Listing(self._reader, rows.keys)
+            every = listing.Listing(self._twin.store, rows.keys)
             self.table.marked = await asyncio.to_thread(lambda: {each.id: each for each in every})
         self.table.redraw()
         self._describe()
@@ -181,7 +187,7 @@ class ExecutionsScreen(ListAndDetails):
 
         note = f"In the logs of {units.count(self.table.row_count, 'execution')}, at every level."
         if text := await self.app.ask(Prompt("Search the logs", note=note)):
-            self.app.push_screen(LogSearchScreen(text, Search(self._reader, self._filter).log_hits(text)))
+            self.app.push_screen(LogSearchScreen(text, Search(self._twin.store, self._filter).log_hits(text)))
 
     async def do_edit(self) -> None:
         if execution := self.table.current:

@@ -94,14 +94,14 @@ class SecretForm(Form[str]):
     def __init__(self, workspace: Workspace, name: str = "", *, from_file: bool = False) -> None:
         self._secrets = workspace.store.secrets
         self._given = name
-        self._name, self._value = TextField(name), SecretField()
+        self._name_field, self._value = TextField(name), SecretField()
         self._file = PathField("", workspace.root, placeholder="Tab completes the path")
-        fields: dict[str, Field] = {"Name": self._name, "Value": self._value, "or a file": self._file}
-        first = self._name if not name else self._file if from_file else self._value
+        fields: dict[str, Field] = {"Name": self._name_field, "Value": self._value, "or a file": self._file}
+        first = self._name_field if not name else self._file if from_file else self._value
         super().__init__(f"Set the secret {name}" if name else "New secret", fields, first=first)
 
     def _source(self) -> str | None:
-        name = self._name.value.strip().upper()
+        name = self._name_field.value.strip().upper()
         return next((info.source for info in self._secrets.names() if info.name == name), None)
 
     def preview(self) -> str:
@@ -110,7 +110,7 @@ class SecretForm(Form[str]):
         return "This replaces the stored value for good." if self._source() else "It is encrypted, and never shown."
 
     def submit(self) -> str:
-        name, value = self._name.value.strip().upper(), self._value.secret
+        name, value = self._name_field.value.strip().upper(), self._value.secret
         if name != self._given and self._source() == "store":
             raise FlowdeckError(f'there is already a secret "{name}"', hint="select it in the list to replace it")
         if self._file.value.strip():

@@ -19,11 +19,11 @@ from widgets.text_lines import Line
 from widgets.value_tree import value_style, value_text
 
 KEY_COLUMNS = (
-    Column("KEY", 12, grow=3),
+    Column("KEY", 15, grow=3),
     Column("TYPE", 8),
     Column("VALUE", 12, grow=4),
-    Column("NAMESPACE", 11, grow=2),
-    Column("EXPIRES", 12),
+    Column("NAMESPACE", 10, grow=1),
+    Column("EXPIRES", 7),
     Column("USED BY", 8, grow=2),
 )
 SECRET_COLUMNS = (
@@ -85,7 +85,7 @@ class KeyRow:
         value = literal(self.text[:300], "dim" if self.is_expired else value_style(entry and entry.value))
         expires = Text("never" if entry else "", "dim")
         if entry and entry.expires:
-            expires = Text("expired", "yellow") if self.is_expired else Text(units.moment(entry.expires))
+            expires = Text("expired", "yellow") if self.is_expired else Text(units.age(entry.expires))
         return self.key, kind, value, self.namespace, expires, _users(self.uses)
 
     def details(self) -> Iterator[Line]:

@@ -12,12 +12,11 @@ from app.tui.kv.forms import ImportForm, KeyForm, SecretForm
 from app.tui.kv.rows import KEY_COLUMNS, SECRET_COLUMNS, KeyRow, SecretRow, key_rows, secret_rows
 from app.tui.shell.dialogs import Choice, Confirm, Picker
 from app.tui.watching.list_pane import ListPane
-from app.tui.watching.poller import Poller
+from app.tui.watching.poller import Poller, twin_of
 from app.tui.watching.split import ListAndDetails
 from engine.model.kv_values import typed_value
 from engine.store.kv import KvEntry, lineage
 from engine.store.secrets import VARIABLE_PREFIX
-from engine.workspace import Workspace
 from engine.workspace.key_uses import KeyUse, uses_in_workspace
 from widgets import units
 from widgets.line_list import LineList
@@ -225,8 +224,7 @@ class KVScreen(ListAndDetails):
         return self._in_use
 
     def on_mount(self) -> None:
-        # An index of its own, since a thread reads it.
-        self._saved = Workspace(self.app.workspace.root, self.app.workspace.environment)
+        self._saved = twin_of(self.app.workspace)
         self._scanning = asyncio.Lock()
         Poller(self, self.app.workspace, self.reload, is_wanted=lambda: self.is_active)
 

@@ -8,6 +8,7 @@ from widgets.text import fit, literal, plain, plain_lines
 from widgets.text_lines import Line
 
 _NAME_WIDTH = 13
+_SHORT_LINE = 44
 
 
 def heading(title: str) -> Iterator[Line]:
@@ -16,11 +17,12 @@ def heading(title: str) -> Iterator[Line]:
 
 
 def fact(name: str, text: str, style: str = "", *, arrow: bool = False) -> Iterator[Line]:
-    """A name beside its value. A long name, or a value of several lines, puts the value below."""
+    """A name beside its value. A value of several lines, or a long one with a long name, goes below it."""
     lines = plain_lines(text.removesuffix("\n"))
     lead = Text("→ " if arrow else "  ", "bold green")
-    if len(lines) > 1 or len(name) > _NAME_WIDTH - 2:
+    width = max(_NAME_WIDTH - 2, len(name))
+    if len(lines) > 1 or (width > _NAME_WIDTH and width + len(text) > _SHORT_LINE):
         yield Line(Text("→ rendered", "bold green") if arrow else literal(name, "blue"), copied=text)
         yield from (Line(Text(line, style), Text("  │ ", "green" if arrow else "dim"), text) for line in lines)
     else:
-        yield Line(Text(lines[0], style), Text.assemble((fit(plain(name), _NAME_WIDTH - 2), "blue"), lead), text)
+        yield Line(Text(lines[0], style), Text.assemble((fit(plain(name), width), "blue"), lead), text)

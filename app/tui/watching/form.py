@@ -1,6 +1,8 @@
 """A dialog of labelled fields."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import Awaitable, Mapping
+from inspect import isawaitable
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -32,6 +34,8 @@ class Form(Dialog[T]):
     }
     """
     HINTS: ClassVar[tuple[str, ...]] = ("save", "Tab:Next field")
+    PREVIEW_IS_SLOW: ClassVar[bool] = False
+    """Whether `preview` can take long enough to need a thread."""
 
     def __init__(self, title: str, fields: Mapping[str, Field], *, first: Field | None = None) -> None:
         """`first` has the focus at first."""
@@ -44,7 +48,7 @@ class Form(Dialog[T]):
         """A note on the form as it stands."""
         return ""
 
-    def submit(self) -> T:
+    def submit(self) -> T | Awaitable[T]:
         """Act on the form, and give the dialog's answer."""
         raise NotImplementedError
 
@@ -61,10 +65,20 @@ class Form(Dialog[T]):
     @on(TextArea.Changed)
     @on(Edited)
     def _show_preview(self) -> None:
+        if self.PREVIEW_IS_SLOW:
+            self.run_worker(self._preview_after_a_pause, group="preview", exclusive=True)  # type: ignore[arg-type]
+        else:
+            self._say(self._preview_note())
+
+    async def _preview_after_a_pause(self) -> None:
+        await asyncio.sleep(0.15)
+        self._say(await asyncio.to_thread(self._preview_note))
+
+    def _preview_note(self) -> Text:
         try:
-            self._say(literal_block(self.preview(), "dim"))
+            return literal_block(self.preview(), "dim")
         except FlowdeckError as error:
-            self._say(literal_block(f"! {error}", "yellow"))
+            return literal_block(f"! {error}", "yellow")
 
     def _say(self, note: Text) -> None:
         self._note.update(note)
@@ -72,12 +86,18 @@ class Form(Dialog[T]):
 
     @on(Input.Submitted)
     def do_save(self) -> None:
+        self.call_next(self._finish)
+
+    async def _finish(self) -> None:
+        # In the dialog's own queue, so that a second Enter waits for the first, and then finds the dialog gone.
+        if not self.is_active:
+            return
+        self.workers.cancel_group(self, "preview")
         try:
             answer = self.submit()
+            self.dismiss(await answer if isawaitable(answer) else answer)
         except FlowdeckError as error:
             self._say(literal_block(f"E {error}", "red"))
-        else:
-            self.dismiss(answer)
 
     def on_key(self, event: events.Key) -> None:
         if event.key == "tab" or (event.key == "down" and not isinstance(self.focused, TextArea)):

@@ -32,9 +32,7 @@ class QueryBar(Horizontal):
     """
 
     def __init__(self, view: LineList) -> None:
-        self._label, self._field, self._problem = Static(id="label"), Input(compact=True), Static(id="problem")
-        self._field.cursor_blink = self._field.select_on_focus = False
-        super().__init__(self._label, self._field, self._problem)
+        super().__init__()
         self._view = view
         self._apply: Callable[[str], object] = str
         self._before = ""
@@ -42,6 +40,11 @@ class QueryBar(Horizontal):
 
     def open(self, label: str, value: str, placeholder: str, apply: Callable[[str], object]) -> None:
         """`apply` raises a `FlowdeckError` to say what is wrong with the text so far."""
+        if not self.children:
+            # Made on first use: a screen has many panes, and each widget delays its first frame.
+            self._label, self._field, self._problem = Static(id="label"), Input(compact=True), Static(id="problem")
+            self._field.cursor_blink = self._field.select_on_focus = False
+            self.mount(self._label, self._field, self._problem)
         self._apply, self._before, self._refused = apply, value, False
         self._label.update(label)
         self._problem.update("")

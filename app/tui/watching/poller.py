@@ -14,6 +14,11 @@ _HURRIED, _BUSY, _IDLE = 0.01, 0.1, 0.25
 _REST = 4  # times as long as the last look took, so that a flood of changes leaves the keyboard most of the time
 
 
+def twin_of(workspace: Workspace) -> Workspace:
+    """The same workspace with its own connection and index of flows, so that a thread's long read holds up no key."""
+    return Workspace(workspace.root, workspace.environment, workspace.state)
+
+
 class Poller:
     """Calls `look` after each change, and also between changes while `is_ticking`, for as long as `node` lives."""
 

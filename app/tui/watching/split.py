@@ -14,7 +14,7 @@ class ListAndDetails(Page):
     """On a narrow screen the details become one more tab."""
 
     DEFAULT_CSS = """
-    ListAndDetails #details { width: 36%; }
+    ListAndDetails #details { width: 32%; }
     ListAndDetails.-folded #details { width: 1fr; }
     """
     SIDE_BY_SIDE = 110
