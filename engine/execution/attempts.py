@@ -6,6 +6,7 @@ from typing import Any
 from engine import limits
 from engine.errors import LimitError, TaskError
 from engine.execution.context import RunContext, explain
+from engine.execution.placement import is_remote, why_local
 from engine.model.base import Later
 from engine.model.data import to_data
 from engine.model.options import RetryPolicy
@@ -49,7 +50,7 @@ def fail(context: RunContext, error: BaseException) -> State:
     return State.FAILED
 
 
-def open_attempt(context: RunContext, *, carry_on: bool) -> Attempt:
+def open_attempt(context: RunContext, *, carry_on: bool) -> None:
     """Start an attempt. One that a dead engine left open is carried on, or else closed as killed."""
     task_run, now = context.task_run, context.run.engine.clock.now()
     attempts = task_run.attempts
@@ -62,78 +63,73 @@ def open_attempt(context: RunContext, *, carry_on: bool) -> Attempt:
         task_run.rendered, task_run.error = {}, None
     task_run.enter(State.RUNNING, now)
     context.run.publish(task_run, context.scope)
-    return attempts[-1]
 
 
 async def _attempt(context: RunContext, spec: TaskSpec) -> State:
     engine, task_run, kind = context.run.engine, context.task_run, spec.kind
     assert kind is not None and issubclass(kind, Task)
-    is_remote = engine.workers is not None and engine.workers.takes(context, spec)
-    is_busy = kind.has_effects and not (kind.runs_on_owner or is_remote)
+    remote = is_remote(spec, context.flow, context.settings)
+    is_busy = kind.has_effects and not (kind.runs_on_owner or remote)
     slot: AbstractAsyncContextManager[Any] = engine.task_slots if is_busy else _NO_SLOT
     async with slot:
-        attempt = open_attempt(context, carry_on=kind.reattaches or is_remote)
+        open_attempt(context, carry_on=kind.reattaches or remote)
         task_run.outputs, context.end_state, context.is_cancelled = {}, None, False
         if spec.options.log_to_file:
             context.log.file = context.temporary(".log").open("wb")
         try:
-            if kind.has_effects or is_remote:
+            if kind.has_effects and not remote:
                 await engine.journal.sync()
-            task_run.outputs = await _outputs(context, spec, is_remote)
+            task_run.outputs = await _outputs(context, spec, remote)
             state = context.end_state or State.SUCCESS
         except Exception as error:
-            state, attempt.error = fail(context, error), task_run.error
+            state, task_run.attempts[-1].error = fail(context, error), task_run.error
         finally:
             if context.log.file:
-                attempt.log_file = _store_log_file(context)
+                task_run.attempts[-1].log_file = _store_log_file(context)
             engine.journal.owes_sync |= kind.has_effects
-    attempt.enter(state, engine.clock.now())
+    task_run.attempts[-1].enter(state, engine.clock.now())
     return state
 
 
-async def _outputs(context: RunContext, spec: TaskSpec, is_remote: bool) -> dict[str, Any]:
-    work = _work(context, spec, is_remote)
+async def _outputs(context: RunContext, spec: TaskSpec, remote: bool) -> dict[str, Any]:
+    cache = None
+    if spec.options.task_cache and spec.options.task_cache.enabled:
+        from engine.execution.task_cache import TaskCache
+
+        cache = TaskCache(context, spec)
+        if (cached := cache.get()) is not None:
+            return cached
+    if (spec.options.worker_group or context.flow.worker_group) and not remote:
+        context.log.info(why_local(spec))
+    outputs = await (context.run.engine.workers.run(context, spec) if remote else perform(context, spec))
+    if cache and context.end_state is None:
+        cache.put(outputs)
+    return outputs
+
+
+async def perform(context: RunContext, spec: TaskSpec) -> dict[str, Any]:
+    """Render a task and run it within its timeout. A remote worker does just this."""
     if spec.options.timeout is None:
-        return await work
-    try:
-        limit = context.resolve(spec.options.timeout)
-    except BaseException:
-        work.close()
-        raise
+        return await _work(context, spec)
+    limit = context.resolve(spec.options.timeout)
     try:
         async with context.run.engine.clock.timeout(limit.total_seconds()) as timer:
-            return await work
+            return await _work(context, spec)
     except TimeoutError:
         if timer.expired():
             raise TaskError(f"timed out after {format_duration(limit)}") from None
         raise
 
 
-async def _work(context: RunContext, spec: TaskSpec, is_remote: bool) -> dict[str, Any]:
-    run = context.run
+async def _work(context: RunContext, spec: TaskSpec) -> dict[str, Any]:
     properties: Later[Task] = Later(spec.properties)
-    task = (
-        await context.blocking(context.resolve, properties) if run.document.may_block else context.resolve(properties)
-    )
-    cache = None
-    if spec.options.task_cache and spec.options.task_cache.enabled:
-        from engine.execution.task_cache import TaskCache
-
-        cache = TaskCache(context, spec, task)
-        if (cached := cache.get()) is not None:
-            return cached
-    if is_remote and run.engine.workers:
-        result = await run.engine.workers.run(context, spec, task)
-    else:
-        if (spec.options.worker_group or run.flow.worker_group) and not (task.runs_on_owner or run.engine.workers):
-            context.log.info("no Temporal server is configured, so this task runs here and not in its worker group")
-        result = await task.run(context)
+    may_block = context.run.document.may_block
+    task = await context.blocking(context.resolve, properties) if may_block else context.resolve(properties)
+    result = await task.run(context)
     outputs: dict[str, Any] = {} if result is None else to_data(result)
     if len(encode(outputs)) > limits.OUTPUT_BYTES:
         hint = "write large data to a file, such as with fetchType: STORE or outputFiles"
         raise LimitError(f"the outputs are larger than {limits.OUTPUT_BYTES // limits.MIB} MiB", hint=hint)
-    if cache and context.end_state is None:
-        cache.put(outputs)
     return outputs
 
 

@@ -6,44 +6,33 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Self
 from weakref import WeakKeyDictionary
 
 from engine import limits
 from engine.errors import FlowdeckError, LimitError
 from engine.execution.clock import Clock
-from engine.execution.context import RunContext, in_thread
+from engine.execution.context import in_thread
 from engine.execution.journal import Journal
-from engine.execution.launch import Launch, Refusal, admit, take_inputs
+from engine.execution.launch import Launch, Refusal, admit, require_extra, take_inputs
 from engine.execution.lifecycle import execute
 from engine.execution.run import Run
 from engine.model.data import new_id
 from engine.model.document import Document
 from engine.model.options import label_map
-from engine.model.plugin import Task
 from engine.model.records import Execution, RunOptions, State
-from engine.model.specs import TaskSpec
 from engine.paths import remove_tree
 from engine.store.executions import Stored
 from engine.store.owners import OwnerLock
 from engine.workspace import Workspace
 
 if TYPE_CHECKING:
+    from engine.remote.dispatch import TemporalWorkers
     from engine.runners.watchdog import Watchdog
 
 _POLL_SECONDS = 0.05  # how soon a kill or a resume from another process is heard
 _POLLS_PER_RECOVERY = 20
 CORRELATION_LABEL = "system.correlationId"
-
-
-class Workers(Protocol):
-    """Runs tasks on other machines."""
-
-    def takes(self, context: RunContext, spec: TaskSpec) -> bool: ...
-
-    async def run(self, context: RunContext, spec: TaskSpec, task: Task) -> Any: ...
-
-    async def close(self) -> None: ...
 
 
 class Engine:
@@ -56,7 +45,6 @@ class Engine:
         self.queues: dict[str, asyncio.Lock] = {}  # the executions that wait for each flow's concurrency slots
         self.task_slots = asyncio.Semaphore(workspace.settings.max_tasks)
         self.blocking_calls = 0  # how many threads are at work for tasks
-        self.workers: Workers | None = None
         self.failure: FlowdeckError | None = None  # the store could not be written
         self._revisions: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
         self._folders = count()
@@ -80,8 +68,6 @@ class Engine:
         finally:
             if self._watcher:
                 self._watcher.cancel()
-            if self.workers:
-                await self.workers.close()
             if "scratch" in vars(self):
                 remove_tree(self.scratch)
             if "watchdog" in vars(self):
@@ -93,7 +79,7 @@ class Engine:
     async def start(self, document: Document, launch: Launch | None = None) -> Run:
         """Create an execution and set it going, or raise Refusal. `journal.sync()` then makes it durable."""
         launch = launch or Launch()
-        admit(document, launch.options)
+        admit(document, launch.options, self.workspace.settings)
         run = self.prepare(document, launch)
         if run.execution.depth > limits.SUBFLOW_DEPTH:
             hint = "do these flows call one another in a circle?"
@@ -230,6 +216,13 @@ class Engine:
         if self._change:
             self._change.set()
             self._change = None
+
+    @cached_property
+    def workers(self) -> "TemporalWorkers":
+        require_extra("temporal", "temporalio", "the setting temporal")
+        from engine.remote.dispatch import TemporalWorkers
+
+        return TemporalWorkers(self.workspace)
 
     # What tasks leave on the machine
 

@@ -25,7 +25,7 @@ class RunHost(Host):
 
     def secret(self, key: str, namespace: str | None = None) -> str:
         value = self._workspace.store.secrets.reveal(key)
-        self._workspace.store.vault.prepare()
+        self._workspace.vault.prepare()
         return value
 
     def kv(self, key: str, namespace: str | None = None) -> Any:

@@ -8,12 +8,14 @@ from msgspec import Struct, structs
 
 from engine.errors import FlowdeckError, did_you_mean
 from engine.execution.inputs import Resolved, accept_inputs, resolve_inputs
+from engine.execution.placement import is_remote
 from engine.masking import Masker
 from engine.model.document import Document, maps_under
 from engine.model.problems import Problem
 from engine.model.reader import anchor_of
 from engine.model.records import Origin, RunOptions
 from engine.model.specs import Spec, TaskSpec
+from engine.workspace.settings import Settings
 
 if TYPE_CHECKING:
     from engine.execution.run import Run
@@ -49,7 +51,7 @@ class Refusal(FlowdeckError):
         )
 
 
-def admit(document: Document, options: RunOptions | None) -> None:
+def admit(document: Document, options: RunOptions | None, settings: Settings) -> None:
     """Refuse a flow that is invalid, or that needs what flowdeck lacks for a task which is not mocked."""
     if errors := document.errors:
         raise Refusal(document, errors)
@@ -61,7 +63,9 @@ def admit(document: Document, options: RunOptions | None) -> None:
     owned = {gap for spec in (*document.tasks, *document.flow.triggers) for gap in spec.gaps}
     blocking = [_as_error(problem, None) for problem in document.problems if problem.is_gap and problem not in owned]
     for spec in document.tasks:
-        if (needs := spec.gaps or missing_extras(spec)) and not _is_left_out(spec, mocks):
+        if (
+            needs := spec.gaps or (() if is_remote(spec, document.flow, settings) else missing_extras(spec))
+        ) and not _is_left_out(spec, mocks):
             blocking += [_as_error(problem, f"run without it: --mock {spec.id}") for problem in needs]
     if blocking:
         raise Refusal(document, blocking)
@@ -70,12 +74,19 @@ def admit(document: Document, options: RunOptions | None) -> None:
 def missing_extras(spec: Spec) -> list[Problem]:
     problems = []
     for kind in spec.plugins:
-        if kind.extra and not _is_installed(kind.extra[1]):
+        try:
+            if kind.extra:
+                require_extra(*kind.extra, kind.__name__)
+        except FlowdeckError as error:
             place = spec.node.entries["type"]
-            message = f'{kind.__name__} needs the "{kind.extra[0]}" extra, which is not installed'
-            hint = f'install it from flowdeck\'s folder with: uv tool install --force ".[{kind.extra[0]}]"'
-            problems.append(Problem("error", "missing-extra", message, place.start, place.end, hint))
+            problems.append(Problem("error", "missing-extra", error.message, place.start, place.end, error.hint))
     return problems
+
+
+def require_extra(extra: str, module: str, user: str) -> None:
+    if not _is_installed(module):
+        hint = f"in flowdeck's folder, run: uv tool install --force '.[{extra}]'"
+        raise FlowdeckError(f'{user} needs the "{extra}" extra, which is not installed', hint=hint)
 
 
 def take_inputs(run: "Run", launch: Launch) -> None:

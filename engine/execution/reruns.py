@@ -33,7 +33,7 @@ def restart(engine: Engine, execution_id: str) -> Run:
                 f"only a failed execution can be restarted, and this one is {execution.state}", hint=hint
             )
         document = engine.find_flow(execution.namespace, execution.flow_id, execution.revision)
-        admit(document, execution.options)
+        admit(document, execution.options, engine.workspace.settings)
         store.executions.amend(execution_id, lambda record: setattr(record, "owner", engine.lock.id))
         store.signals.discard(execution_id)
     kept = _reopen(stored.task_runs, {each.number for each in stored.task_runs if each.state not in PASSED}, engine)
@@ -65,7 +65,7 @@ def replay(
     document = document or engine.find_flow(earlier.namespace, earlier.flow_id, earlier.revision)
     if options is None and earlier.options:
         options = RunOptions(runner=earlier.options.runner, mocks=earlier.options.mocks)
-    admit(document, options)
+    admit(document, options, engine.workspace.settings)
     kept = [] if start is None else _before(stored.task_runs, start, document, engine)
     labels = {key: value for key, value in earlier.labels.items() if key != "system.restarted"}
     run = _follow(engine, document, stored, labels | {"system.replay": "true"}, options)

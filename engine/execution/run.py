@@ -71,7 +71,7 @@ class Run:
 
     @cached_property
     def recorder(self) -> Recorder:
-        return Recorder(self.execution, self.masker, self.engine.workspace.store.vault)
+        return Recorder(self.execution, self.masker, self.engine.workspace.vault)
 
     @property
     def options(self) -> RunOptions:
@@ -86,7 +86,7 @@ class Run:
 
     def learn_secrets(self, secrets: Iterable[str]) -> None:
         for secret in secrets:
-            self.engine.workspace.store.vault.prepare()
+            self.engine.workspace.vault.prepare()
             self.masker.add(secret)
 
     async def wait(self) -> Execution:

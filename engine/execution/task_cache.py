@@ -8,7 +8,6 @@ from msgspec import Struct
 from engine.execution.context import RunContext
 from engine.expressions import ExpressionError, is_template
 from engine.model.nodes import data_of, scalars_in
-from engine.model.plugin import Task
 from engine.model.specs import TaskSpec
 from engine.store.codec import encode
 
@@ -26,7 +25,7 @@ class _Entry(Struct):
 class TaskCache:
     """One entry for each task and loop value, as in Kestra."""
 
-    def __init__(self, context: RunContext, spec: TaskSpec, task: Task) -> None:
+    def __init__(self, context: RunContext, spec: TaskSpec) -> None:
         self._context, self._spec = context, spec
         self._shelf = context.workspace.store.shelf("task-cache", _Entry)
         self._key = f"{context.flow.name}/{spec.id}/{_digest([context.scope.values, context.scope.item])}"

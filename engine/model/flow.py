@@ -74,6 +74,7 @@ class Flow(Model):
 
     unsupported = ("quotas", "workerSelector")
     obsolete = {
+        "extend": "it describes a blueprint in Kestra's catalogue",
         "revision": "each change of the text makes a new revision",
         "updated": "the store records when a flow changes",
         "deleted": "a flow is deleted with its file",

@@ -70,6 +70,9 @@ class FlowableBase(Plugin):
     layout: ClassVar[Literal["sequence", "parallel", "choice", "graph"]] = "sequence"
     """How its children relate: in order, together, one branch of several, or by their dependencies."""
 
+    shares_folder: ClassVar[bool] = False
+    """True if its children work in one folder, and so on one machine."""
+
     iterates: ClassVar[Literal["each", "item", "rounds"] | None] = None
     """How its children repeat: with `taskrun.value`, with `item`, or in rounds that replace one another."""
 

@@ -1,5 +1,6 @@
 """The state under `.flowdeck/`: one SQLite database and a folder of files. It is where all processes meet."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -23,12 +24,15 @@ T = TypeVar("T")
 class Store:
     """Safe to use from several threads. What it gives back is masked unless a method says otherwise."""
 
-    def __init__(self, folder: Path, environment: dict[str, str]) -> None:
+    def __init__(
+        self, folder: Path, environment: dict[str, str], vault: Vault, bucket: Callable[[], str | None]
+    ) -> None:
         self.folder = folder
         self._environment = environment
         _make_private(folder)
         self.database = Database(folder / "store.db")
-        self.vault = Vault(environment)
+        self.vault = vault
+        self._bucket = bucket  # asked only once a file is needed, since reading the settings takes time
         self.executions = Executions(self.database, self.vault)
         self.revisions = Revisions(self.database)
         self.signals = Signals(self.database, self.vault)
@@ -55,6 +59,10 @@ class Store:
     def storage(self) -> "Storage":
         from engine.store.storage import Storage
 
+        if bucket := self._bucket():
+            from engine.store.bucket import BucketStorage
+
+            return BucketStorage(self.folder / "storage", bucket, self.vault, self._environment)
         return Storage(self.folder / "storage")
 
     def shelf(self, name: str, kind: type[T]) -> "Shelf[T]":

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from engine.model.document import Document
     from engine.model.problems import Source
     from engine.store import Store
+    from engine.store.vault import Vault
     from engine.workspace.flows import FlowIndex
     from engine.workspace.namespace_files import NamespaceFiles
     from engine.workspace.settings import Settings
@@ -52,7 +53,13 @@ class Workspace:
     def store(self) -> "Store":
         from engine.store import Store
 
-        return Store(self.state, self.environment)
+        return Store(self.state, self.environment, self.vault, lambda: self.settings.bucket)
+
+    @cached_property
+    def vault(self) -> "Vault":
+        from engine.store.vault import Vault
+
+        return Vault(self.environment)
 
     @property
     def has_store(self) -> bool:

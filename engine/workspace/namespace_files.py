@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote, unquote
 
 from engine.errors import FlowdeckError
 from engine.paths import files_under, inside
@@ -41,8 +42,6 @@ class NamespaceFiles:
         return self._outside_state(inside(self.folder(namespace), name.lstrip("/")))
 
     def uri(self, namespace: str, name: str) -> str:
-        from urllib.parse import quote
-
         return f"kestra:///{namespace.replace('.', '/')}/_files/{quote(name.lstrip('/'))}"
 
     def replace(self, path: Path, source: Path) -> None:
@@ -87,25 +86,36 @@ class NamespaceFiles:
                 continue
         raise FlowdeckError(f"flows may not use {name}", hint="add its folder to allowedPaths in flowdeck.toml")
 
+    def parse(self, address: str, namespace: str) -> tuple[str, str] | None:
+        """The namespace and path, if a URI is that of a namespace file."""
+        scheme, host, name = _split(address)
+        if scheme == "nsfile":
+            return host or namespace, name
+        owner, is_file, file = name.partition("/_files/")
+        return (
+            (owner.replace("/", "."), file) if scheme == "kestra" and is_file and "/executions/" not in owner else None
+        )
+
     def locate(self, address: str, namespace: str) -> Path:
         """The local path of a `kestra://`, `nsfile://` or `file://` URI. It may not exist."""
-        from urllib.parse import unquote
-
-        scheme, _, rest = address.strip().partition(":")
-        host, _, name = unquote(rest).removeprefix("//").partition("/")
-        if scheme == "nsfile":
-            return self.path(host or namespace, name)
+        if named := self.parse(address, namespace):
+            return self.path(*named)
+        scheme, host, name = _split(address)
         if scheme == "file":
             return self.local(f"/{name}" if host in ("", "localhost") else f"{host}/{name}".rstrip("/"))
         if scheme != "kestra":
             hint = "pass the URI that an earlier task gave, such as {{ outputs.download.uri }}"
             raise FlowdeckError(f'"{address[:80]}" is not a kestra://, nsfile:// or file:// URI', hint=hint)
-        owner, is_namespace_file, file = name.partition("/_files/")
-        if is_namespace_file and "/executions/" not in owner:
-            return self.path(owner.replace("/", "."), file)
         return self._workspace.store.storage.path(address.strip())
 
     def _outside_state(self, path: Path) -> Path:
         if any(part.casefold() in (".flowdeck", ".git") for part in path.parts[len(self._workspace.root.parts) :]):
             raise FlowdeckError(f"flows may not use {path}", hint="it holds the state of flowdeck or of git")
         return path
+
+
+def _split(address: str) -> tuple[str, str, str]:
+    """The scheme, host and path. Unlike in a URL, "?" and "#" are part of a file's name."""
+    scheme, _, rest = address.strip().partition(":")
+    host, _, name = unquote(rest).removeprefix("//").partition("/")
+    return scheme, host, name

@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from engine.errors import FlowdeckError
-from engine.model.base import POSITIVE, Model, camel_case
+from engine.model.base import POSITIVE, Checked, Model, camel_case
 from engine.model.models import model_shape
 from engine.model.pending import Mismatch
 from engine.model.problems import Source
+
+
+def _is_bucket(address: str) -> None:
+    if not address.startswith(("s3://", "gs://")):
+        raise ValueError("it must start with s3:// or gs://")
 
 
 class Settings(Model):
@@ -28,6 +33,21 @@ class Settings(Model):
     host: Annotated[str, "The address that `serve` listens on."] = "127.0.0.1"
     port: Annotated[int, "The port that `serve` listens on."] = 8080
     retention: Annotated[timedelta | None, "`serve` purges executions older than this. By default, none."] = None
+
+    temporal: Annotated[str | None, "The Temporal server, as HOST:PORT. Without one, every task runs here."] = None
+    temporal_namespace: Annotated[str, "The Temporal namespace."] = "default"
+    temporal_tls: Annotated[bool | None, "Use TLS. By default, when an API key or a certificate is given."] = None
+    temporal_ca: Annotated[str | None, "A PEM file of the authority that signed the server's certificate."] = None
+    temporal_cert: Annotated[str | None, "A PEM file of this client's certificate."] = None
+    temporal_cert_key: Annotated[str | None, "A PEM file of that certificate's key."] = None
+    dispatch: Annotated[
+        Literal["groups", "scripts", "all"], "Send to workers the tasks that name a group, also every script, or all."
+    ] = "groups"
+    default_group: Annotated[str, "The worker group of dispatched tasks that name none."] = "default"
+    worker_timeout: Annotated[timedelta, "A worker that is silent for this long is lost."] = timedelta(seconds=10)
+    bucket: Annotated[str | None, "Internal storage, as s3://NAME/PREFIX or gs://NAME/PREFIX.", Checked(_is_bucket)] = (
+        None
+    )
 
 
 def read_settings(path: Path, environment: Mapping[str, str]) -> Settings:

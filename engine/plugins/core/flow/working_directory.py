@@ -26,6 +26,7 @@ class Cache(Model):
 class WorkingDirectory(Flowable, tag="io.kestra.plugin.core.flow.WorkingDirectory"):
     """Run tasks in order in one shared folder, which is removed afterwards."""
 
+    shares_folder = True
     later_variables = ("workingDir",)
 
     tasks: Annotated[list[TaskSpec], "The tasks, none of them a flowable.", VERBATIM] = []

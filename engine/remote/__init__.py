@@ -1,0 +1,1 @@
+"""Running tasks on other machines. Temporal supplies the queues, leases and heartbeats."""
