@@ -60,6 +60,10 @@ examples:
 def main() -> NoReturn:
     # Imports and a large flow make many objects and no garbage, so collecting as often as usual is wasted.
     gc.set_threshold(100_000, 20, 20)
+    if "_ARGCOMPLETE" in os.environ:
+        from app.cli.completion import complete
+
+        complete(os.environ.get("COMP_LINE", ""))
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         status = _dispatch(sys.argv[1:])
