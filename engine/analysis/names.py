@@ -179,7 +179,7 @@ def extra_names(site: Site) -> tuple[str, ...] | None:
         return None if site.is_later or site.owner or site.key == "listeners" else ()
     if not site.is_later:
         return ()
-    declared: tuple[str, ...] | None = getattr(site.owner.kind, "later_variables", None)
+    declared = site.owner.kind.later_variables if site.owner.kind else None
     return _BESIDE_FILES if declared is None and site.key == "inputFiles" else declared
 
 

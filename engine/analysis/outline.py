@@ -7,7 +7,6 @@ from msgspec import Struct
 
 from engine.analysis.structure import field_of, inner_shape, is_later, models_of
 from engine.expressions import is_template
-from engine.model.defaults import PluginDefaults, defaults_in
 from engine.model.document import Document, maps_under
 from engine.model.flow import Flow
 from engine.model.models import ModelShape, model_shape
@@ -129,8 +128,7 @@ class Outline:
         ]
         if not found:
             return []
-        own = defaults_in(self.root.entries.get("pluginDefaults") or self.root.entries.get("taskDefaults"))
-        reader = Reader(PluginDefaults(own, [], self.document.compat), self.document.compat)
+        reader = Reader(self.document.defaults, self.document.compat)
         for slot, node in found:
             child = TaskSpec.own_shape(False).read(node, reader)
             child.parent, child.slot = spec, slot

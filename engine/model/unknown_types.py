@@ -10,13 +10,23 @@ from engine.plugins.aliases import current_name
 from engine.plugins.registry import PREFIX, type_names
 
 _CORE = PREFIX + "core."
-# Kestra's core types that mean nothing without its server.
-_SERVER_ONLY = frozenset(_CORE + name for name in ("flow.Template", "trigger.McpToolTrigger", "namespace.PurgeFiles"))
+# Kestra's core types that flowdeck may lack. Any other name under `core` is a mistake.
+_REAL_CORE = frozenset(
+    _CORE + name
+    for name in (
+        "flow.Template",
+        "trigger.McpToolTrigger",
+        "trigger.Toggle",
+        "namespace.PurgeFiles",
+        "execution.PurgeExecutions",
+        "log.PurgeLogs",
+    )
+)
 
 
 def report_unknown_type(place: Scalar, reader: Reader) -> None:
     name = current_name(place.text)
-    is_core = name.startswith(_CORE) and name not in _SERVER_ONLY
+    is_core = name.startswith(_CORE) and name not in _REAL_CORE
     is_wrong = is_core or name.count(".") < 2 or not name.replace(".", "_").isidentifier()
     likely = _closest(name) if is_wrong else _near_miss(name)
     if is_wrong or likely:

@@ -7,8 +7,9 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from engine.analysis.assist.choices import Completion, CompletionKind, match_cost, ranked
-from engine.analysis.assist.cursor import Cursor, fault_lines, find_cursor, load, salvaged
+from engine.analysis.assist.cursor import Cursor, find_cursor, load, salvaged
 from engine.analysis.assist.in_expressions import complete_expression, open_expression
+from engine.analysis.checks.lines import fault_lines
 from engine.analysis.describing import summary_of, type_words
 from engine.analysis.outline import Outline, called_flow
 from engine.analysis.structure import bare

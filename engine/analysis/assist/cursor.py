@@ -1,13 +1,11 @@
 """Where a cursor stands in a flow, also in one that is half typed."""
 
-import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-from ruamel.yaml.cyaml import CParser  # type: ignore[attr-defined]
-from ruamel.yaml.error import YAMLError
 
+from engine.analysis.checks.lines import fault_lines, lines_of
 from engine.analysis.outline import Outline, Site
 from engine.analysis.reading import Read, reading_of
 from engine.analysis.spans import index_at
@@ -125,26 +123,15 @@ def _defaulted_models(entry: Mapping) -> list[ModelShape]:
     return [*map(model_shape, kinds), model_shape(TaskOptions, False)]
 
 
-def fault_lines(text: str) -> list[int]:
-    """The lines, from 0, that the first YAML fault may lie on. Empty if there is none."""
-    try:
-        for _ in iter(CParser(text).get_event, None):
-            pass
-    except (YAMLError, UnicodeError) as error:
-        opened, noticed = (getattr(error, name, None) for name in ("context_mark", "problem_mark"))
-        is_unclosed = "block" not in (getattr(error, "context", None) or "block")
-        return [mark.line for mark in ((opened, noticed) if is_unclosed else (noticed,)) if mark] or [0]
-    return []
-
-
 def salvaged(text: str, keep: int | None = None) -> str:
     """The text with what is not YAML blanked out, so that every offset stays. The line `keep` is spared."""
     lines = text.split("\n")
-    for number, line in enumerate(lines):
-        if number != keep and (value := re.match(r"""\s*(?:- +)*(?:[\w.-]+: +|(?<=- ))({{.*|"[^"]*|'[^']*)$""", line)):
-            lines[number] = line[: value.start(1)] + " " * len(value[1])
-    if not fault_lines(text) and "{{" not in "".join(set(text.split("\n")) - set(lines)):
-        return text
+    is_broken = bool(fault_lines(text))
+    for number, line in enumerate(lines_of(text)):
+        # Braces read as a map, and an open quote takes in the lines after it, so no parser points at them.
+        is_open = is_broken and line.value[:1] in ("'", '"') and line.value.count(line.value[0]) == 1
+        if number != keep and not line.block and (line.key or line.dashes) and (is_open or line.value.startswith("{{")):
+            lines[number] = line.text[: line.value_start - line.start].ljust(len(line.text))
     for _ in range(_MOST_BLANKED):
         if not (faults := fault_lines("\n".join(lines))):
             break

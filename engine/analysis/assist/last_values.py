@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from engine.analysis.assist.cursor import Cursor
 from engine.errors import FlowdeckError
 from engine.execution.inspection import stored_context
-from engine.expressions import Host, may_block, render
+from engine.expressions import Host, render
 
 if TYPE_CHECKING:
     from engine.workspace import Workspace
@@ -23,8 +23,6 @@ def last_value(workspace: "Workspace", cursor: Cursor, expression: str) -> str |
             task_id = cursor.owner and cursor.owner.id
             runs = [run.number for run in workspace.store.executions.task_runs(execution.id) if run.task_id == task_id]
             context = stored_context(workspace, execution.id, max(runs, default=None))
-            if may_block(f"{{{{ {expression} }}}}") or ("render" in expression and context.run.document.may_block):
-                return None
             text = render(f"{{{{ {expression} }}}}", context.variables(), _Onlooker(context.run.host))
             shown = "******" if cursor.field and cursor.field.credential else context.run.masker.mask(text)
             return shown[:_MOST_CHARACTERS] + "…" * (len(shown) > _MOST_CHARACTERS)

@@ -1,0 +1,1 @@
+"""The language server: `engine.analysis` for other editors."""
