@@ -43,6 +43,13 @@ _RENAMES = {
     "plugin.notifications.twilio.": "plugin.twilio.notify.",
     "plugin.notifications.teams.": "plugin.microsoft365.teams.",
     "plugin.notifications.google.": "plugin.googleworkspace.chat.",
+    "plugin.notifications.qq.": "plugin.tencent.qq.",
+    "plugin.langchain4j.": "plugin.ai.",
+    "plugin.ai.memory.KestraKVMemory": "plugin.ai.memory.KestraKVStore",
+    **{
+        f"plugin.ai.{name}": f"plugin.ai.completion.{name}"
+        for name in ("ChatCompletion", "Classification", "JSONStructuredExtraction")
+    },
     "plugin.notifications.whatsapp.": "plugin.meta.whatsapp.",
     **{
         f"plugin.notifications.{name}.": f"plugin.{name}."

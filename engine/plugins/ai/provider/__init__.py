@@ -1,0 +1,78 @@
+"""The providers of models. Each turns a `Chat` into its own API's request, and the reply into an `Answer`."""
+
+from collections.abc import Iterator
+from typing import Annotated, ClassVar
+
+from msgspec.structs import replace
+
+from engine.errors import TaskError
+from engine.execution.context import RunContext
+from engine.model.base import NOT_EMPTY, camel_case
+from engine.model.plugin import Plugin
+from engine.plugins.ai.conversation import Answer, Chat, TokenUsage
+from engine.plugins.ai.endpoints import Endpoint
+from engine.plugins.core.http.options import Logged
+from engine.plugins.web_api import REQUEST_CHECK
+
+Vector = list[float]
+
+_BATCH_TEXTS = 100  # Gemini's limit, the lowest
+
+
+class ModelProvider(Plugin):
+    """A model, and the service that runs it."""
+
+    tested_with = REQUEST_CHECK
+    unsupported = ("clientPem", "caPem")
+    obsolete = {"configuration": "it belongs on the task, beside the provider"}
+
+    lacks: ClassVar[tuple[str, ...]] = ()
+    """The settings of a configuration that its API has no place for."""
+
+    batch_characters: ClassVar[int] = 250_000
+    """How much text to embed in one request, well within the provider's limit in tokens."""
+
+    model_name: Annotated[str, "The model, as the provider names it.", NOT_EMPTY]
+    base_url: Annotated[str | None, "The API's address, if it is not the provider's own."] = None
+
+    async def chat(self, context: RunContext, chat: Chat) -> Answer:
+        configuration = chat.configuration
+        for name in self.lacks:
+            if getattr(configuration, name) is not None:
+                raise TaskError(f'{type(self).__name__} has no setting "{camel_case(name)}"', hint="remove it")
+        logs: list[Logged] = ["REQUEST_BODY"] if configuration.log_requests else []
+        logs += ["RESPONSE_BODY"] if configuration.log_responses else []
+        return await self.ask(replace(self.api(context), logs=logs), chat)
+
+    async def embed(self, context: RunContext, texts: list[str]) -> tuple[list[Vector], TokenUsage]:
+        api, usage = self.api(context), TokenUsage()
+        vectors: list[Vector] = []
+        for batch in self._batches(texts):
+            found, tokens = await self.embed_batch(api, batch)
+            if len(found) != len(batch):
+                raise TaskError(f"{self.model_name} gave {len(found)} embeddings for {len(batch)} texts")
+            vectors += found
+            usage += TokenUsage.of(tokens, 0)
+        return vectors, usage
+
+    def api(self, context: RunContext) -> Endpoint:
+        raise NotImplementedError
+
+    async def ask(self, api: Endpoint, chat: Chat) -> Answer:
+        raise NotImplementedError
+
+    async def embed_batch(self, api: Endpoint, texts: list[str]) -> tuple[list[Vector], int | None]:
+        """The vectors, in order, and the tokens that they cost."""
+        raise TaskError(f"{type(self).__name__} has no embedding models", hint="use another provider for embeddings")
+
+    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
+        batch: list[str] = []
+        size = 0
+        for text in texts:
+            if batch and (len(batch) == _BATCH_TEXTS or size + len(text) > self.batch_characters):
+                yield batch
+                batch, size = [], 0
+            batch.append(text)
+            size += len(text)
+        if batch:
+            yield batch
