@@ -24,14 +24,14 @@ def sparkline(values: Sequence[float], styles: Sequence[str] = ()) -> Text:
     return line
 
 
-def columns(values: Sequence[float], styles: Sequence[str], height: int, thickness: int = 1) -> list[Text]:
+def columns(values: Sequence[float], styles: Sequence[str], height: int) -> list[Text]:
     """A column chart `height` lines tall, from the top line down, on a dim base line."""
     peak = max(values, default=0)
     heights = [_steps(value, peak, height * _STEPS) for value in values]
     return [
         Text.assemble(
             *(
-                (_BLOCKS[max(level == 0, min(_STEPS, steps - level * _STEPS))] * thickness, style if steps else "dim")
+                (_BLOCKS[max(level == 0, min(_STEPS, steps - level * _STEPS))], style if steps else "dim")
                 for steps, style in zip(heights, styles, strict=True)
             )
         )

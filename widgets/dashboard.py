@@ -101,10 +101,10 @@ def _summary(figures: Figures, width: int) -> Text:
 
 def _runs_chart(figures: Figures, width: int, height: int) -> Iterator[Text]:
     runs, styles = _periods(figures, width)
-    thickness = max(1, width // max(1, len(runs)))
-    yield from charts.columns(runs, styles, height, thickness)
+    stretched = [cell * len(runs) // width for cell in range(width)] if runs else []
+    yield from charts.columns([runs[each] for each in stretched], [styles[each] for each in stretched], height)
     start, peak = units.moment(figures.start), f" peak {max(runs, default=0):,} "
-    yield Text(f"{start} {peak:─^{max(0, len(runs) * thickness - len(start) - 5)}} now", "dim")
+    yield Text(f"{start} {peak:─^{max(0, width - len(start) - 5)}} now", "dim")
 
 
 def _flows(figures: Figures, width: int) -> Iterator[Line]:

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 from rich.text import Text
 
 from widgets.line_list import LineList
-from widgets.log_view import wrap_cells
 
 
 class Line(NamedTuple):
@@ -49,5 +48,6 @@ class TextLines(LineList):
     def draw_row(self, index: int, width: int) -> list[Text]:
         line = self.lines[index]
         label = line.label or Text()
-        first, *rest = wrap_cells(line.text, max(8, width - label.cell_len))
+        room = max(8, width - label.cell_len)
+        first, *rest = line.text.wrap(self.app.console, room, overflow="fold", no_wrap=False) or [Text()]
         return [Text.assemble(label, first), *(Text.assemble(" " * label.cell_len, piece) for piece in rest)]

@@ -7,10 +7,10 @@ from app.tui.watching.form import Form
 from engine.errors import FlowdeckError
 from engine.execution import control
 from engine.masking import MASK
-from engine.model.models import model_shape
 from engine.model.records import Mock, State
 from engine.model.specs import TaskSpec
 from engine.model.yaml import load_yaml
+from engine.scheduling.by_hand import sample_event
 from widgets.fields import ChoiceField, CodeField
 from widgets.value_tree import value_text
 
@@ -51,8 +51,7 @@ def _likely_outputs(task_id: str, spec: TaskSpec | None, live: LiveExecution | N
     for run in reversed(live.task_runs.values()) if live else ():
         if run.task_id == task_id and run.outputs:
             return run.outputs
-    declared = getattr(spec.kind, "Output", None) if spec else None
-    return {key: field.default for key, field in model_shape(declared, False).fields.items()} if declared else {}
+    return sample_event(spec) if spec else {}
 
 
 async def ask_for_mock(

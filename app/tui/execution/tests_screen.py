@@ -70,7 +70,9 @@ class FlowTestsScreen(Page):
 
     def _sum_up(self, outcomes: list[Outcome]) -> None:
         failed, skipped = sum(bool(each.failures) for each in outcomes), sum(each.is_skipped for each in outcomes)
-        status = Text(f"{len(outcomes) - failed - skipped} passed, {failed} failed", "red" if failed else "green")
+        status = Text.assemble(
+            (f"{len(outcomes) - failed - skipped} passed, {failed} failed", "red" if failed else "green")
+        )
         status.append(f", {skipped} skipped" if skipped else "")
         if any(document.unsaved for document in self.app.flows.files.all):
             status.append(" ─ tests read saved files, and some edits are unsaved", "yellow")

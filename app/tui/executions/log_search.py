@@ -56,6 +56,7 @@ class LogSearchScreen(Page):
             self._pane.view.show(found)
         self._pane.view.empty = "No log of the listed executions holds this text."
         self._pane.view.redraw()
+        self.refresh_bars()
         where = f"{units.count(len(found), 'line')} in {units.count(len({h.execution.id for h in found}), 'execution')}"
         self._pane.set_status(f"the first {where}; a narrower filter finds others" if len(found) >= _MOST else where)
 

@@ -23,7 +23,7 @@ from widgets.line_list import LineList
 from widgets.table import Column, Table
 from widgets.text import literal
 
-Row = TypeVar("Row", KeyRow, SecretRow)
+Row = TypeVar("Row", bound=KeyRow | SecretRow)
 
 
 class NamesPane(ListPane[Table[Row]]):
@@ -35,6 +35,10 @@ class NamesPane(ListPane[Table[Row]]):
         self._noun, self._empty = noun, empty
         self._rows: list[Row] = []
         self._filter = ""
+
+    @property
+    def owner(self) -> "KVScreen":
+        return self.query_ancestor(KVScreen)
 
     def show(self, rows: list[Row]) -> None:
         self._rows = rows
@@ -73,8 +77,6 @@ class NamesPane(ListPane[Table[Row]]):
 class KeysPane(NamesPane[KeyRow]):
     """The keys of every namespace, or of one with those that it inherits."""
 
-    screen: "KVScreen"
-
     def __init__(self) -> None:
         empty = "Flows keep values here, and read them with kv('KEY').\na adds a key; I imports a .env file."
         hints = ("add", "edit", "delete", "undo", "filter", "namespace", "next_tab:Secrets", "copy", "import_env")
@@ -91,16 +93,16 @@ class KeysPane(NamesPane[KeyRow]):
 
     async def do_namespace(self) -> None:
         workspace = self.app.workspace
-        known = {file.namespace for file in workspace.flows.scan()} | {entry.namespace for entry in self.screen.entries}
+        known = {file.namespace for file in workspace.flows.scan()} | {entry.namespace for entry in self.owner.entries}
         names = sorted({parent for name in known if name for parent in lineage(name)})
         choices = [Choice("", "All namespaces"), *(Choice(name, name) for name in names)]
         if (chosen := await self.app.ask(Picker("Namespace", choices))) is not None:
             self.namespace = chosen or None
-            self.screen.reload()
+            self.owner.reload()
 
     async def _set(self, namespace: str, row: KeyRow | None) -> None:
         if place := await self.app.ask(KeyForm(self.app.workspace, namespace, row)):
-            self.screen.locate(place)
+            self.owner.locate(place)
             self.app.notify(f"Set {place[1]} in {place[0]}")
 
     async def do_add(self) -> None:
@@ -122,7 +124,7 @@ class KeysPane(NamesPane[KeyRow]):
         elif kv.delete(*row.identity):
             self._deleted.append(row.identity)
             self.app.notify(f"Deleted {row.key} from {row.namespace}; {self.key_of('undo')} brings it back")
-        self.screen.reload()
+        self.owner.reload()
 
     def cannot_undo(self) -> str | None:
         return None if self._deleted else "No key has been deleted"
@@ -130,7 +132,7 @@ class KeysPane(NamesPane[KeyRow]):
     def do_undo(self) -> None:
         place = self._deleted.pop()
         restored = self.app.workspace.store.kv.restore(*place)
-        self.screen.locate(place)
+        self.owner.locate(place)
         self.app.notify(f"Brought back {place[1]}" if restored else f"{place[1]} has been set again since")
 
     def do_copy_expression(self) -> None:
@@ -146,14 +148,12 @@ class KeysPane(NamesPane[KeyRow]):
                 with store.database.transaction():
                     for key, text in values.items():
                         store.kv.set(namespace, key, *typed_value(text))
-                self.screen.locate((namespace, next(iter(values))))
+                self.owner.locate((namespace, next(iter(values))))
                 self.app.notify(f"Imported {units.count(len(values), 'key')} into {namespace}")
 
 
 class SecretsPane(NamesPane[SecretRow]):
     """Names and sources. A value can be replaced, and never shown."""
-
-    screen: "KVScreen"
 
     def __init__(self) -> None:
         empty = "Secrets are kept encrypted. Flows read them with secret('NAME').\na adds one; I imports a .env file."
@@ -163,7 +163,7 @@ class SecretsPane(NamesPane[SecretRow]):
 
     async def _set(self, row: SecretRow | None, *, from_file: bool = False) -> None:
         if name := await self.app.ask(SecretForm(self.app.workspace, row.name if row else "", from_file=from_file)):
-            self.screen.reload()
+            self.owner.reload()
             self.select(name)
             self.app.notify(f"Set the secret {name}")
 
@@ -189,7 +189,7 @@ class SecretsPane(NamesPane[SecretRow]):
         used = f" It is used by {units.count(flows, 'flow')}." if flows else ""
         if await self.app.ask(Confirm(f"Delete the secret {row.name}?", f"It cannot be brought back.{used}")):
             self.app.workspace.store.secrets.delete(row.name)
-            self.screen.reload()
+            self.owner.reload()
 
     def do_copy_expression(self) -> None:
         if row := self.view.current:
@@ -204,7 +204,7 @@ class SecretsPane(NamesPane[SecretRow]):
                 with store.database.transaction():
                     for name, value in values.items():
                         store.secrets.set(name, value)
-                self.screen.reload()
+                self.owner.reload()
                 self.app.notify(f"Imported {units.count(len(values), 'secret')}")
 
 
@@ -218,6 +218,7 @@ class KVScreen(ListAndDetails):
         self._uses: list[KeyUse] = []
         self._in_use: NamesPane[Any] = self.keys
         self._described: object = None
+        self._is_located = False
 
     @property
     def list_in_use(self) -> NamesPane[Any]:
@@ -234,7 +235,11 @@ class KVScreen(ListAndDetails):
     async def _find_uses(self) -> None:
         async with self._scanning:
             self._uses = await asyncio.to_thread(uses_in_workspace, self._saved)
+        # Missing names go on top, and a cursor that nobody has moved stays there.
+        unmoved = [pane.view for pane in (self.keys, self.secrets) if pane.view.cursor == 0 and not self._is_located]
         self.reload()
+        for view in unmoved:
+            view.go_to(0)
 
     def reload(self) -> None:
         workspace = self.app.workspace
@@ -246,6 +251,7 @@ class KVScreen(ListAndDetails):
 
     def locate(self, target: object) -> None:
         assert isinstance(target, tuple)
+        self._is_located = True
         if self.keys.namespace and target[0] != self.keys.namespace:
             self.keys.namespace = None
         self.reload()

@@ -30,6 +30,7 @@ class Form(Dialog[T]):
         & Horizontal:focus-within > .label { text-style: bold; color: $primary; }
         & Input, & TextArea { width: 1fr; }
         & CodeField, & CodeField:focus { height: 8; }
+        &.-short #box > .roomy, &.-short CodeField, &.-short CodeField:focus { height: 1fr; }
         & #note { height: auto; }
     }
     """
@@ -54,7 +55,9 @@ class Form(Dialog[T]):
 
     def compose_body(self) -> ComposeResult:
         for label, field in self._fields.items():
-            yield Horizontal(Static(literal(label), classes="label"), field)
+            yield Horizontal(
+                Static(literal(label), classes="label"), field, classes="roomy" * isinstance(field, TextArea)
+            )
         yield self._note
 
     def on_mount(self) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from textual.dom import DOMNode
+from textual.worker import Worker
 
 from engine.errors import FlowdeckError
 from engine.workspace import Workspace
@@ -36,7 +37,7 @@ class Poller:
         self._seen: object = None
         self._woken = asyncio.Event()
         self._hurry_until = 0.0
-        self._worker = node.run_worker(self._run, group="poller")  # type: ignore[arg-type]
+        self._worker: Worker[None] = node.run_worker(self._run, group="poller")  # type: ignore[arg-type]
 
     def wake(self) -> None:
         """Look now, changed or not."""

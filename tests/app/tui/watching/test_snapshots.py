@@ -103,7 +103,8 @@ def furnished(workspace, time_machine):
         revision = store.revisions.record("demo.etl", "taxi", flow_text(TAXI).replace("cd data", "cd old", not fails))
         runs = taxi_runs(start, uri, fails=fails)
         execution = Execution(
-            id=name, namespace="demo.etl", flow_id="taxi", revision=revision, inputs={"color": ("yellow", "green")[fails]},
+            id=name, namespace="demo.etl", flow_id="taxi", revision=revision,
+            inputs={"color": "green" if fails else "yellow"},
             history=history(start, runs[1].ended, runs[1].state), error=runs[3].error and f"load: {runs[3].error}",
             options=RunOptions(breakpoints={"load": Breakpoint()}),
         )  # fmt: skip
@@ -114,17 +115,18 @@ def furnished(workspace, time_machine):
 
 
 # A section, then keys to type, each with a text to wait for.
+OPEN = ("", "42 executions"), ("\n", "row 88")
 SCREENS = {
     "executions": ("executions", ("", "Feb 01")),
     "dashboard": ("executions", ("", "Feb 01"), ("\tz", "RECENT FAILURES")),
-    "execution": ("executions", ("", "42 executions"), ("\n", "row 88")),
-    "outputs": ("executions", ("", "42 executions"), ("\n", "row 88"), ("g\n]", "1205")),
-    "console": ("executions", ("", "42 executions"), ("\n", "row 88"), ("=taskrun.value\n", "(text)"), ("outputs.extract.values.", "cached")),
-    "preview": ("executions", ("", "42 executions"), ("\n", "row 88"), ("g\n]]", "trips.csv"), ("\n", "4 columns")),
-    "mock": ("executions", ("", "42 executions"), ("\n", "row 88"), ("m", "Triggers never")),
-    "comparison": ("executions", ("", "42 executions"), ("C", "Comparing")),
-    "log_search": ("executions", ("", "42 executions"), ("F", "Search the logs"), ("rows\n", "in 2 executions")),
-    "tests": ("executions", ("", "42 executions"), ("\n", "row 88"), ("V", "1 failed")),
+    "execution": ("executions", *OPEN),
+    "outputs": ("executions", *OPEN, ("g\n]", "1205")),
+    "console": ("executions", *OPEN, ("=taskrun.value\n", "(text)"), ("outputs.extract.values.", "cached")),
+    "preview": ("executions", *OPEN, ("g\n]]", "trips.csv"), ("\n", "4 columns")),
+    "mock": ("executions", *OPEN, ("m", "Triggers never")),
+    "comparison": ("executions", OPEN[0], ("C", "Comparing")),
+    "log_search": ("executions", OPEN[0], ("F", "Search the logs"), ("rows\n", "in 2 executions")),
+    "tests": ("executions", *OPEN, ("V", "1 failed")),
     "kv": ("kv", ("", "MISSING"), ("G", "LIMITS")),
     "key_form": ("kv", ("", "MISSING"), ("Ge", "Stored as JSON")),
     "secrets": ("kv", ("", "MISSING"), ("]", "HOOK_KEY")),
