@@ -152,7 +152,8 @@ class RunContext:
 
     def close(self) -> None:
         if self._folder:
-            remove_tree(self._folder)
+            # Blocking work that would not be cancelled may still write to it.
+            (remove_tree if self.is_cancelled else self.run.engine.release_folder)(self._folder)
             self._folder = None
 
     # The rest

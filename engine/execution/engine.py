@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from pathlib import Path
+from stat import S_IFDIR
 from typing import TYPE_CHECKING, Self
 from weakref import WeakKeyDictionary
 
@@ -48,6 +49,7 @@ class Engine:
         self.failure: FlowdeckError | None = None  # the store could not be written
         self._revisions: WeakKeyDictionary[Document, int] = WeakKeyDictionary()
         self._folders = count()
+        self._empty_folders: list[Path] = []
         self._watcher: asyncio.Task[None] | None = None
         self._change: asyncio.Event | None = None
 
@@ -242,6 +244,16 @@ class Engine:
         return folder
 
     def new_folder(self) -> Path:
+        with suppress(IndexError):
+            return self._empty_folders.pop()
         folder = self.scratch / str(next(self._folders))
-        folder.mkdir()
+        folder.mkdir(mode=0o700)
         return folder
+
+    def release_folder(self, folder: Path) -> None:
+        """One that was left as it came serves again: a new one is a sixth of a short script's cost."""
+        with suppress(OSError):
+            if folder.lstat().st_mode == S_IFDIR | 0o700 and not any(folder.iterdir()):
+                self._empty_folders.append(folder)
+                return
+        remove_tree(folder)

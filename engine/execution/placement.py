@@ -16,7 +16,8 @@ def is_remote(spec: TaskSpec, flow: Flow, settings: Settings) -> bool:
 
 def why_local(spec: TaskSpec) -> str:
     """For the log of a task that names a worker group, and runs here all the same."""
-    return f"this task runs here and not in its worker group, because {_reason_to_stay(spec) or 'no Temporal server is set'}"
+    reason = _reason_to_stay(spec) or "no Temporal server is set"
+    return f"this task runs here and not in its worker group, because {reason}"
 
 
 def _reason_to_stay(spec: TaskSpec) -> str | None:

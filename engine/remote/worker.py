@@ -83,6 +83,9 @@ class _JobEngine(Engine):
     def new_folder(self) -> Path:
         return self._host.new_folder()
 
+    def release_folder(self, folder: Path) -> None:
+        self._host.release_folder(folder)
+
 
 class _JobHost(RunHost):
     def __init__(self, run: Run, job: Job) -> None:
