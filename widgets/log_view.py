@@ -10,14 +10,14 @@ from textual.message import Message
 from widgets import units
 from widgets.line_list import LineList
 from widgets.states import LEVEL_STYLES
-from widgets.text import coloured, fit, plain
+from widgets.text import coloured, fit, plain, without_sequences
 
 _MESSAGE_STYLES = {"TRACE": "dim", "DEBUG": "dim", "WARN": "yellow", "ERROR": "red"}
 _ROOMY = 100  # From this width there is room for milliseconds and whole level names.
 
 
 class LogRow(NamedTuple):
-    """One line of a log, which stands for `repeats` equal ones."""
+    """One line of a log, which stands for `repeats` equal ones. Attempts count from 0."""
 
     time: float
     level: str
@@ -25,6 +25,7 @@ class LogRow(NamedTuple):
     label: str
     message: str
     repeats: int = 1
+    attempt: int = 0
 
 
 class LogSource(Protocol):
@@ -149,7 +150,7 @@ class LogView(LineList):
 
     def row_text(self, index: int) -> str:
         assert self.source is not None
-        return self.source[index].message
+        return without_sequences(self.source[index].message)
 
     def copy_text(self) -> str | None:
         if not self.row_count:
@@ -173,6 +174,8 @@ class LogView(LineList):
         )
         if label_width := min(self.source.label_width, width // 5):
             prefix.append(f"{fit(plain(row.label), label_width)} ", "cyan")
+        if row.attempt:
+            prefix.append(f"↻{row.attempt + 1} ", "yellow")
         if row.repeats > 1:
             prefix.append(f"×{row.repeats:,} ", "bold magenta")
         message = coloured(row.message, _MESSAGE_STYLES.get(row.level, ""))

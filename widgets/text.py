@@ -22,10 +22,15 @@ _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def without_sequences(text: str) -> str:
+    """The text without its colours and other escape sequences."""
+    return _SEQUENCE.sub("", text)
+
+
 def _printable(text: str) -> str:
     if text.isprintable():
         return text
-    text = _SEQUENCE.sub("", text).replace("\r\n", "↵").replace("\n", "↵").expandtabs(4)
+    text = without_sequences(text).replace("\r\n", "↵").replace("\n", "↵").expandtabs(4)
     return _UNPRINTABLE.sub("\ufffd", text)
 
 

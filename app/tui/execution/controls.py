@@ -1,5 +1,6 @@
 """The actions that steer the execution which a screen shows."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from app.tui.execution.live import LiveExecution
@@ -68,8 +69,6 @@ class ExecutionControls:
         return None if held and held.folder else "A working folder is kept only while a debug run holds a failed task"
 
     def do_shell(self) -> None:
-        from pathlib import Path
-
         from app.tui.shell.terminal import hand_over
         from engine.execution.console import shell_environment
         from engine.execution.inspection import stored_context

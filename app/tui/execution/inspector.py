@@ -1,7 +1,7 @@
 """The inspector's tabs, other than the outputs, and the console."""
 
-import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.text import Text
@@ -12,6 +12,8 @@ from app.tui.execution.files import files_in
 from app.tui.execution.live import LiveExecution
 from app.tui.execution.panes import LivePane, RunPane
 from app.tui.shell.pane import Pane
+from app.tui.watching.background import abandonable
+from app.tui.watching.facts import first_lines
 from engine.errors import FlowdeckError
 from engine.model.records import TaskRun
 from widgets import units
@@ -169,7 +171,7 @@ class ConsolePane(Pane):
 
         try:
             # In a thread, since http() and read() take their time.
-            result = await asyncio.to_thread(answer, self._run_context(), expression)
+            result = await abandonable(partial(answer, self._run_context(), expression))
             lines = list(_result_lines(expression, result.value, result.kind))
         except FlowdeckError as error:
             lines = [Text(line, "red") for line in plain_lines(str(error))]
@@ -178,9 +180,8 @@ class ConsolePane(Pane):
 
 def _result_lines(expression: str, value: object, kind: str) -> Iterator[Text]:
     text = value_text(value)
-    lines = (text if len(text) < 60 else value_text(value, indent=2)).split("\n")
-    *others, last = (literal(line, value_style(value)) for line in lines[:_LINES_OF_A_RESULT])
-    more = f", and {units.count(len(lines) - _LINES_OF_A_RESULT, 'more line')}" * (len(lines) > _LINES_OF_A_RESULT)
-    yield from (*others, Text.assemble(last, (f"   ({kind}{more})", "dim")))
+    lines = first_lines(text if len(text) < 60 else value_text(value, indent=2), _LINES_OF_A_RESULT)
+    yield from (Text(line, value_style(value)) for line in lines[:-1])
+    yield Text.assemble((lines[-1], value_style(value)), (f"   ({kind})", "dim"))
     if "{{" in text and not expression.startswith("render("):
         yield literal(f"It still holds an expression; try render({expression.strip('{} ')})", "yellow")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from textual.dom import DOMNode
+from textual.screen import Screen
 
 from app.tui.watching.poller import Poller
 from engine.model.document import Document
@@ -40,9 +40,15 @@ class LiveExecution:
         self._poller: Poller | None = None
         self._follow_the_work()
 
-    def follow(self, node: DOMNode) -> None:
-        """Keep up with the store until `stop`, or until the node is removed."""
-        self._poller = Poller(node, self.workspace, self.refresh, is_ticking=lambda: self.execution.state in _MOVING)
+    def follow(self, screen: Screen[None]) -> None:
+        """Keep up with the store whenever the screen is in view, until `stop`."""
+        self._poller = Poller(
+            screen,
+            self.workspace,
+            self.refresh,
+            is_ticking=lambda: self.execution.state in _MOVING,
+            is_wanted=lambda: screen.is_current,
+        )
         self.hurry()
 
     def stop(self) -> None:

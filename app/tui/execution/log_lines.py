@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from app.tui.execution.live import LiveExecution
 from engine.model.records import Level
+from engine.model.times import format_instant
 from engine.store.logs import Chunk
 from engine.store.search import holding
 from widgets.log_view import LogRow
@@ -46,7 +47,7 @@ class LogLines:
         self._chunks: list[Chunk] = []
         self._starts = [0]
         self._picked: dict[int, _Picked] = {}
-        self._last_line: tuple[int | None, Level, bytes] | None = None
+        self._last_line: tuple[int | None, int, Level, bytes] | None = None
         self._cache: dict[int, list[bytes]] = {}
         self._cached_bytes = 0
         self.catch_up()
@@ -95,10 +96,10 @@ class LogLines:
             if len(firsts) < len(lines):
                 numbers = [numbers[first] for first in firsts]
                 repeats = [end - first for first, end in zip(firsts, [*firsts[1:], len(lines)], strict=True)]
-            if self._last_line == (chunk.task_run, chunk.level, lines[0]):
+            if self._last_line == (chunk.task_run, chunk.attempt, chunk.level, lines[0]):
                 self._picked[self._chunks[-1].id].repeats[-1] += repeats[0]
                 numbers, repeats = numbers[1:], repeats[1:]
-            self._last_line = chunk.task_run, chunk.level, lines[-1]
+            self._last_line = chunk.task_run, chunk.attempt, chunk.level, lines[-1]
         if numbers:
             self._picked[chunk.id] = _Picked(array("I", numbers), array("I", repeats))
             self._add(chunk, len(numbers))
@@ -113,7 +114,7 @@ class LogLines:
             number, repeats = picked.lines[number], picked.repeats[number]
         lines = self._lines(chunk)
         message = lines[number].decode(errors="replace") if number < len(lines) else "(purged)"
-        return LogRow(chunk.time, chunk.level.name, chunk.task_run, self._label(chunk), message, repeats)
+        return LogRow(chunk.time, chunk.level.name, chunk.task_run, self._label(chunk), message, repeats, chunk.attempt)
 
     def _place_of(self, index: int) -> int:
         return bisect_right(self._starts, index) - 1
@@ -173,8 +174,6 @@ class LogLines:
 
     def export(self) -> Iterator[bytes]:
         """The lines that are shown, whole and unfolded, each with its time, level and task."""
-        from engine.model.times import format_instant
-
         for chunk, blob in self._logs.texts(self._chunks):
             prefix = f"{format_instant(chunk.time)} {chunk.level.name:<5} {self._label(chunk)} ".encode()
             lines, picked = blob.split(b"\n"), self._picked.get(chunk.id)

@@ -113,7 +113,8 @@ class GanttPane(LivePane[Gantt]):
     def update(self, live: LiveExecution) -> None:
         execution = live.execution
         self.view.empty = "No task has run." if execution.ended else "No task has started yet."
-        self.view.breakpoints = execution.options.breakpoints if execution.options else ()
+        is_debugged = execution.owner is not None and execution.options and execution.options.breakpoints
+        self.view.breakpoints = is_debugged or self.app.runner.setup(execution.flow_name).breakpoints
         if self._drawn != (drawn := (live.revision, live.now)):
             self._drawn = drawn
             self.view.show(live.task_runs, execution.started, live.now)

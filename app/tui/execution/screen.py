@@ -176,6 +176,7 @@ class ExecutionScreen(Page):
             runner, name = self.app.runner, self.live.execution.flow_name
             was_set = run.task_id in runner.setup(name).breakpoints
             runner.set_breakpoint(name, run.task_id, None if was_set else Breakpoint(), self.live)
+            self.gantt.view.redraw()
             self.app.notify(f"Debug runs {'no longer' if was_set else 'now'} stop before {run.task_id}")
 
     def do_compare(self) -> None:

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
+from functools import partial
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 
 from app.tui.shell.page import Page
+from app.tui.watching.background import abandonable
 from app.tui.watching.list_pane import ListPane
 from app.tui.watching.poller import twin_of
 from engine.testing.runner import Outcome, run_file
@@ -56,7 +58,7 @@ class FlowTestsScreen(Page):
             for file in sorted(files, key=lambda file: file.name != self._first):
                 self._pane.set_status(f"running {file.path.name}")
                 cases = run_file(workspace, file.path)
-                while self.is_attached and (outcome := await asyncio.to_thread(next, cases, None)):
+                while self.is_attached and (outcome := await abandonable(partial(next, cases, None))):
                     outcomes.append(outcome)
                     view.show([*view.lines, *_lines(outcome)])
         finally:

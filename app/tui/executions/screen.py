@@ -39,6 +39,12 @@ def _upcoming(workspace: Workspace) -> tuple[Event, ...]:
     return tuple(sorted(events)[:10])
 
 
+class _ExecutionsPane(ListPane[Table[Execution]]):
+    def do_search(self) -> None:
+        """The store searches far quicker than the rows could be read, so here finding is filtering."""
+        self.app.keyboard.perform("filter")
+
+
 class ExecutionsScreen(ListAndDetails):
     """Its target is an execution's id."""
 
@@ -52,7 +58,7 @@ class ExecutionsScreen(ListAndDetails):
         self.table: Table[Execution] = Table(listing.COLUMNS, listing.cells, lambda execution: execution.id)
         self.table.copied = lambda execution: execution.id
         hints = ("filter", "mark", "kill", "pause:Resume", "restart", "replay", "compare", "search_logs", "delete")
-        self.listed = ListPane(self.table, title="Executions", id="executions", hints=hints)
+        self.listed = _ExecutionsPane(self.table, title="Executions", id="executions", hints=hints)
         dashboard = Dashboard(empty="Outcomes, durations and the next scheduled runs show here.")
         self.dashboard = ListPane(dashboard, title="Dashboard", id="dashboard", hints=("zoom", "filter"))
         super().__init__(self.listed)

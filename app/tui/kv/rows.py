@@ -8,13 +8,13 @@ from functools import cached_property
 from rich.text import Text
 
 from app.tui.flows import Place
-from app.tui.watching.facts import fact, heading
+from app.tui.watching.facts import fact, first_lines, heading
 from engine.store.kv import KvEntry, lineage
 from engine.store.secrets import VARIABLE_PREFIX, SecretInfo
 from engine.workspace.key_uses import KeyUse
 from widgets import units
 from widgets.table import Cell, Column
-from widgets.text import literal, plain_lines
+from widgets.text import literal
 from widgets.text_lines import Line
 from widgets.value_tree import value_style, value_text
 
@@ -32,8 +32,6 @@ SECRET_COLUMNS = (
     Column("UPDATED", 12),
     Column("USED BY", 12, grow=3),
 )
-
-_LINES_IN_DETAILS = 2000
 
 
 def _users(uses: Iterable[KeyUse]) -> str:
@@ -104,11 +102,7 @@ class KeyRow:
         yield from _use_lines(self.uses)
         yield from heading("Value, with a secret masked" if entry.holds_secret else "Value")
         whole = value_text(entry.value, indent=2)
-        lines = whole.split("\n", _LINES_IN_DETAILS)
-        for line in plain_lines("\n".join(lines[:_LINES_IN_DETAILS])):
-            yield Line(Text(line, value_style(entry.value)), Text("  "), whole)
-        if len(lines) > _LINES_IN_DETAILS:
-            yield Line(Text(f"… and {units.size(len(lines[-1]))} more, which copying includes", "dim"), copied=whole)
+        yield from (Line(Text(line, value_style(entry.value)), Text("  "), whole) for line in first_lines(whole))
 
 
 def key_rows(entries: Iterable[KvEntry], uses: Iterable[KeyUse], namespace: str | None, now: float) -> list[KeyRow]:

@@ -82,7 +82,9 @@ class QueryBar(Horizontal):
         self._close()
 
     def on_descendant_blur(self) -> None:
-        self.display = self.has_focus_within
+        # When the whole terminal loses the focus, the user comes back to the same field.
+        if self.app.app_focus:
+            self.display = self.has_focus_within
 
     def _close(self) -> None:
         self.screen.set_focus(self._view, scroll_visible=False)

@@ -6,9 +6,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from app.tui.app import FlowdeckApp
+from app.tui.runner import Setup
 from app.tui.shell.preferences import Preferences
 from engine.masking import Masker
-from engine.model.records import Attempt, Breakpoint, Execution, Level, Metric, RunOptions, State, TaskRun
+from engine.model.records import Attempt, Breakpoint, Execution, Level, Metric, State, TaskRun
 from engine.store.recorder import Recorder, next_change
 from tests.support.pilot import sees, until, write
 from tests.support.workspace import flow_text
@@ -91,6 +92,7 @@ def furnished(workspace, time_machine):
     uri = store.storage.put(workspace.write("trips.csv", TRIPS), "demo/trips.csv")
     store.kv.set("demo", "BASE_URL", "https://data.example/trips", "STRING", description="Where the files are")
     store.kv.set("demo.etl", "LIMITS", {"rows": 5000, "skip": ["[/]", None]}, "JSON")
+    store.shelf("setups", Setup).put("demo.etl.taxi", Setup(breakpoints={"load": Breakpoint()}))
     store.secrets.set("API_TOKEN", "never-shown")
     for number in range(40):
         start, fails = NOW - 86400 + number**2 * 50, number % 9 == 7
@@ -106,7 +108,6 @@ def furnished(workspace, time_machine):
             id=name, namespace="demo.etl", flow_id="taxi", revision=revision,
             inputs={"color": "green" if fails else "yellow"},
             history=history(start, runs[1].ended, runs[1].state), error=runs[3].error and f"load: {runs[3].error}",
-            options=RunOptions(breakpoints={"load": Breakpoint()}),
         )  # fmt: skip
         lines = [(2, Level.INFO, "1,204 rows written"), (3, Level.INFO, "reading \x1b[32mgreen.csv\x1b[0m [/]")]
         lines += [(3, Level.WARN, "12 rows have no fare"), (3, Level.ERROR, 'row 88: "n/a" is not a number')] * fails
