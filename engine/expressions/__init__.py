@@ -10,8 +10,9 @@ from typing import Any
 from engine.expressions import tree
 from engine.expressions.errors import ExpressionError
 from engine.expressions.frame import Session
+from engine.expressions.frame import shared_tree as parse
 from engine.expressions.host import Host
-from engine.expressions.parser import is_template, parse, strip_raw_markers
+from engine.expressions.parser import is_template, strip_raw_markers
 from engine.expressions.values import LISTS, parse_json, to_json, to_text
 
 __all__ = [

@@ -67,10 +67,9 @@ class Session:
     ) -> Any:
         """Render once. If `typed`, a lone expression gives its value."""
         compat, asked = self.host.compat, self.asked
-        read = _parsed if len(source) <= _LONGEST_CACHED else _Parsed
         subtractions: frozenset[int] = frozenset()
         while True:
-            frame = Frame(self, read(source, compat, subtractions), context, depth, keep_raw)
+            frame = Frame(self, _read(source, compat, subtractions), context, depth, keep_raw)
             template = frame.template
             try:
                 if len(template.body) == 1 and type(only := template.body[0]) is tree.Print:
@@ -99,6 +98,15 @@ class _Parsed:
 
 
 _parsed = lru_cache(maxsize=4096)(_Parsed)
+
+
+def _read(source: str, compat: str, subtractions: frozenset[int]) -> _Parsed:
+    return (_parsed if len(source) <= _LONGEST_CACHED else _Parsed)(source, compat, subtractions)
+
+
+def shared_tree(template: str, compat: str = "1.3", subtractions: frozenset[int] = frozenset()) -> tree.Template:
+    """`parser.parse` through the renderer's cache, so that checking a flow and then running it parses once."""
+    return _read(template, compat, subtractions).template
 
 
 @cache
