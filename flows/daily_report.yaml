@@ -1,9 +1,9 @@
 id: daily_report
 namespace: examples
-description: Run each morning, with other work at the weekend.
+description: Run each morning; weekends differ.
 
-# Try any date by hand: Esc, then i, and "Start as" the trigger.
-# The Triggers screen (4) starts the scheduler, and backfills.
+# To try any date: Esc, i, and start it as "morning".
+# The Triggers screen (4) schedules it, and backfills.
 
 variables:
   day: "{{ trigger.date ?? execution.startDate }}"

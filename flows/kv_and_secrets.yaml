@@ -1,9 +1,9 @@
 id: kv_and_secrets
 namespace: examples
-description: Count runs in the KV store, and keep a token hidden.
+description: Count runs in a key, and hide a token.
 
-# Add the secret API_TOKEN on the KV screen (Esc, 3, then ]),
-# and run again with "signed" on. Its value never shows.
+# Add the secret API_TOKEN on the KV screen (Esc, 3, ]).
+# Then run with "signed" on (Esc, i): it never shows.
 
 inputs:
   - id: signed

@@ -1,8 +1,8 @@
 id: order
 namespace: examples
-description: Call another flow, and branch on what it returns.
+description: Call a subflow, and branch on its output.
 
-# Enter on "quote" in the topology opens the flow that it calls.
+# Enter on "quote" in the topology opens the subflow.
 
 inputs:
   - id: product

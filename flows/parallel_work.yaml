@@ -2,7 +2,7 @@ id: parallel_work
 namespace: examples
 description: Two branches at once, one of them a loop.
 
-# Run it, then look at the Gantt tab below.
+# Run it, then see the Gantt: F6 twice, then ].
 
 tasks:
   - id: prepare

@@ -1,6 +1,6 @@
 id: price
 namespace: examples
-description: Price a quantity of a product. "order" calls this.
+description: The subflow that "order" calls.
 
 inputs:
   - id: product

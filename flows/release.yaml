@@ -1,6 +1,6 @@
 id: release
 namespace: examples
-description: A graph of tasks, then a pause for your approval.
+description: A graph of tasks, then your approval.
 
 # When it pauses, F5 resumes it.
 

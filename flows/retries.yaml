@@ -1,14 +1,14 @@
 id: retries
 namespace: examples
-description: Retry a flaky call, and clean up whatever happens.
+description: Retry a flaky call, and always clean up.
 
-# Set "failures" to 5 to see the errors branch run: Esc, then i.
-# F5 debugs instead, and stops where the task fails.
+# To see the errors branch run, press Esc, then i, and set
+# "failures" to 5. F5 debugs, and stops on the failure.
 
 inputs:
   - id: failures
     type: INT
-    description: How often the service fails before it answers.
+    description: How many calls fail at first.
     defaults: 2
     min: 0
 

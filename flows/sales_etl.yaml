@@ -1,6 +1,6 @@
 id: sales_etl
 namespace: examples
-description: Extract a CSV, total it in Python, keep the result.
+description: Extract a CSV, total it, keep the result.
 
 inputs:
   - id: orders

@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 from rich.text import Text
 from textual import events
 from textual.app import App
+from textual.binding import BindingType
 from textual.filter import LineFilter
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
@@ -53,6 +54,7 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
     MODES = {name: partial(_build, screen) for name, screen in SECTIONS.items()}
     DEFAULT_MODE = "flows"
+    BINDINGS: ClassVar[list[BindingType]] = [("ctrl+c", "copy_selected")]
 
     def __init__(
         self, workspace: "Workspace", file: Path | None = None, preferences: Preferences | None = None
@@ -181,6 +183,13 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
 
     def on_key(self, event: events.Key) -> None:
         self.keyboard.unconsumed(event)
+
+    def action_copy_selected(self) -> None:
+        """Ctrl+C, when no text field had anything to copy."""
+        if text := self.screen.get_selected_text():
+            self.copy_to_clipboard(text)
+        else:
+            self.notify(f"Nothing is selected to copy. {self.keyboard.keys_of('quit')} quits.", severity="warning")
 
     def action_perform(self, name: str) -> None:
         self.keyboard.perform(name)

@@ -26,6 +26,8 @@ from widgets.editor.embedded import Span
 from widgets.editor.highlight import Highlighter
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_CONTEXT = 2
+_REVERSED = Style(color="default", reverse=True, dim=False)
 _WIDTH_STEP = 64  # A change of virtual size lays out the screen, so the width grows in steps.
 
 
@@ -202,6 +204,22 @@ class Area(TextArea):
 
     def on_resize(self) -> None:
         self._painted.clear()
+        self.call_after_refresh(self.scroll_cursor_visible)
+
+    def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
+        """Keep a little context around the cursor, and the start of the lines in sight whenever it can be."""
+        self._recompute_cursor_offset()
+        (x, y), before = self._cursor_offset, self.scroll_offset
+        width, height = self.scrollable_content_region.size
+        room, margin = width - self.gutter_width - 1, 0 if self._selecting else min(_CONTEXT, (height - 1) // 2)
+        if room < 1 or height < 1:
+            return Offset()
+        left = 0 if x < room and not self._selecting else before.x if 0 <= x - before.x < room else x - room * 2 // 3
+        is_far = not -height < y - before.y < 2 * height
+        top = y - height // 2 if center or is_far else max(min(before.y, y - margin), y + margin + 1 - height)
+        if (left, top) != before:
+            self.scroll_to(left, top, animate=False, force=True)
+        return self.scroll_offset - before
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._looks = (self.rich_style, *map(self.get_component_rich_style, ("area--row", "area--selection")))
@@ -224,13 +242,13 @@ class Area(TextArea):
             overlays += ((*match.span(), Style.parse("yellow underline")) for match in self.sought.finditer(line))
         (first, start), (last, end) = sorted(self.selection)
         if first <= row <= last and not self.selection.is_empty:
-            look = Style(reverse=True) if self.app.native_ansi_color else selected.background_style
+            look = _REVERSED if self.app.native_ansi_color else selected.background_style
             overlays.append((start if row == first else 0, end if row == last else len(line) + 1, look))
         cursor_row, column = self.selection.end
         if row == cursor_row:
             base += current.background_style
             if self.has_focus:
-                overlays.append((column, column + 1, Style(reverse=True, dim=False)))
+                overlays.append((column, column + 1, Style(color=base.color, reverse=True, dim=False)))
         gutter = (
             *sheet.marks.get(row, (Mark(), Mark())),
             Mark(f"{row + 1:>{self.gutter_width - 3}} ", "bold" if row == cursor_row else "dim"),

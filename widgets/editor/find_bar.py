@@ -42,7 +42,7 @@ class FindBar(Horizontal):
     def go(self, direction: int) -> None:
         self._editor.seek(self._find.value)
         number, total = self._editor.select_match(direction)
-        self._tally.update(f"{number} of {total}" if total else Text("none" if self._find.value else "", "red"))
+        self._tally.update(f"{number} of {total}" if total else Text.assemble(("none" * bool(self._find.value), "red")))
 
     @on(Input.Changed)
     def _seek(self) -> None:

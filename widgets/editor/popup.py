@@ -38,14 +38,15 @@ class Popup(ChoiceList):
         self.show(rows)
         self._explain(0)
         room, cursor = self.screen.size, self._editor.cursor_screen_offset
+        within = self._editor.region  # which leaves the docs beside it in sight
         widths = [max(cell_len(str(row[part])) for row in rows[:50]) for part in range(3)]
-        width = min(sum(widths) + 8, _MOST_COLUMNS, room.width)
+        width = min(sum(widths) + 8, _MOST_COLUMNS, within.width)
         below = room.height - cursor.y - 2
         height = min(len(rows), _MOST_ROWS) + _BORDER
         height = min(height, max(below, cursor.y))
         top = cursor.y + 1 if height <= below else cursor.y - height
         self.styles.width, self.styles.height = width, height
-        self.absolute_offset = Offset(max(0, min(cursor.x - typed - 3, room.width - width)), top)
+        self.absolute_offset = Offset(max(within.x, min(cursor.x - typed - 3, within.right - width)), top)
         self.border_subtitle = f"Tab, {len(rows)} in all" if len(rows) > _MOST_ROWS else "Tab"
         self.display = True
         self._editor.intercept = self._take

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from engine.analysis.assist.choices import Completion
 from engine.analysis.assist.completion import complete
 from engine.model.problems import Fix, Source
+from engine.plugins.registry import PREFIX
 from widgets.editor.popup import Popup
 
 if TYPE_CHECKING:
@@ -84,7 +85,7 @@ class Completing:
             found = []
         self._offers, self._offered_at = [*filter(None, [fix]), *found], here
         rows = [(fix.title, "", "fix", True)] if fix else []
-        rows += ((each.label, each.detail, "", True) for each in found)
+        rows += ((each.label, each.detail.removeprefix(PREFIX), "", True) for each in found)
         self.popup.open(rows, typed=len(typed), eager=self._asked or bool(found and _is_meant(found[0], typed)))
         if not rows and self._asked and not typed:
             self._screen.app.notify("Nothing to complete here")

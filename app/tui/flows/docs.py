@@ -8,6 +8,9 @@ from rich.text import Text
 from textual.widgets import Static
 
 from engine.analysis.assist.hover import Hover, hover
+from engine.model.problems import Problem
+from engine.plugins.registry import PREFIX
+from widgets.rows import SEVERITY_LOOKS
 from widgets.text import literal_block
 from widgets.topology import Node
 
@@ -54,20 +57,30 @@ class Docs:
         node = screen.topology_pane.view.current if screen.topology_pane.view.has_focus else None
         offset = screen.editor.index((node.first, node.column) if node else screen.editor.cursor_location)
         found = await screen.assistant.think(partial(hover, study.document, offset, screen.app.workspace))
-        parts = [_data_flow(node) if node else None, _explanation(found) if found else None]
+        finding = None if node else screen.assistant.finding_here()
+        parts = [
+            _data_flow(node) if node else finding and _trouble(finding.problem),
+            _explanation(found) if found else None,
+        ]
         return Text("\n\n").join(filter(None, parts))
+
+
+def _trouble(problem: Problem) -> Text:
+    """In full, since the editor's border has room for only the start of it."""
+    message = literal_block(problem.message, SEVERITY_LOOKS[problem.severity][1])
+    return Text("\n").join([message, literal_block(problem.hint)] if problem.hint else [message])
 
 
 def _data_flow(node: Node) -> Text:
     lines = [Text.assemble(("← ", "cyan"), literal_block(name)) for name in node.reads]
     if node.read_by:
-        given = f"{', '.join(node.gives)} " if node.gives else ""
-        lines.append(Text.assemble(("→ ", "magenta"), literal_block(f"{given}to {', '.join(node.read_by)}")))
+        given = f"{', '.join(node.gives)}, " if node.gives else ""
+        lines.append(Text.assemble(("→ ", "magenta"), literal_block(f"{given}read by {', '.join(node.read_by)}")))
     return Text("\n").join(lines)
 
 
 def _explanation(found: Hover) -> Text:
-    parts = [literal_block(found.title.removeprefix("io.kestra.plugin."), "bold")]
+    parts = [literal_block(found.title.removeprefix(PREFIX), "bold")]
     if found.last_value is not None:
         value = literal_block(found.last_value[:_LONGEST_VALUE], "green")
         parts.append(Text.assemble(("= ", "green"), value, (" in the last run", "dim")))

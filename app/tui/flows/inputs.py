@@ -68,7 +68,7 @@ class Row(Vertical):
         super().__init__(line, self._note)
 
     def say(self, note: Text) -> None:
-        self._note.update(note)
+        self._note.update(Text.assemble(note))
 
 
 class InputRow(Row):
@@ -237,7 +237,7 @@ class RunForm(InputsForm):
         self._show_date()
 
     def rows(self) -> list[Row]:
-        return [*self.inputs, Row("Start", "", self._start_as), self._date] if self._schedules else list(self.inputs)
+        return [*self.inputs, Row("Start as", "", self._start_as), self._date] if self._schedules else list(self.inputs)
 
     def compose_body(self) -> ComposeResult:
         yield from super().compose_body()

@@ -80,7 +80,7 @@ class Marks:
     def look(self, node: Node) -> Look:
         progress = self._progress.get(node.name) if node.kind == "task" else None
         state = progress.state if progress else None
-        glyph = {"task": Text(states.glyph(state), states.style(state)), "trigger": Text("»", "blue")}
+        glyph = Text(states.glyph(state), states.style(state)) if node.kind == "task" else Text()
         marks = Text.assemble(*((f" {mark.glyph}", mark.style) for mark in self._debugging(node)))
         aside = tally(self._severities.get(node, ()))
         if progress and (live := self._screen.live):
@@ -93,7 +93,7 @@ class Marks:
                 marks.append(f" {states.REUSED_MARK}", "dim")
             took = max(run.ended or live.now for run in runs) - runs[0].started
             aside = aside or Text(units.duration(took), "dim")
-        return Look(glyph.get(node.kind, Text()), marks, aside)
+        return Look(glyph, marks, aside)
 
     def strip(self) -> Text:
         """The top-level tasks on one line, for a terminal too narrow for the topology."""

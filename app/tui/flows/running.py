@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from app.tui.execution.controls import ExecutionControls
 from app.tui.shell.dialogs import Prompt
 from engine.errors import FlowdeckError
+from engine.execution import control
 from engine.execution.detached import FlowText, Refused, Start
 from engine.model.document import Document, flat_inputs
 from engine.model.problems import Source
@@ -37,13 +38,20 @@ class Running:
     def cannot_open_execution(self) -> str | None:
         return None if self._screen.live else "This flow has not run yet"
 
-    cannot_run = cannot_run_with_inputs = cannot_debug = cannot_copy_command = cannot_clear_debugging = _lacks_flow
+    cannot_run_with_inputs = cannot_debug = cannot_copy_command = cannot_clear_debugging = _lacks_flow
     cannot_run_to_here = cannot_breakpoint = cannot_break_when = cannot_mock = _lacks_task
 
     @property
     def _name(self) -> str:
         assert self._screen.flow
         return self._screen.flow.name
+
+    async def _task_id(self) -> str:
+        """The task under the cursor, once any lines that were just typed have been taken into account."""
+        await self._screen.assistant.caught_up()
+        if (task_id := self._screen.task_id) is None:
+            raise FlowdeckError("put the cursor in a task first")
+        return task_id
 
     def _load(self) -> Document:
         """The text as it is at this key, which the last analysis may not have seen."""
@@ -56,8 +64,14 @@ class Running:
 
     # Running
 
+    def cannot_run(self) -> str | None:
+        return None if self._screen.study else self._lacks_flow()
+
     async def do_run(self) -> None:
-        await self._start()
+        if self._screen.flow:
+            await self._start()
+        else:
+            self._app.keyboard.perform("run_tests")
 
     async def do_run_with_inputs(self) -> None:
         await self._start(ask=True)
@@ -72,11 +86,11 @@ class Running:
             await self._start(debug=True)
 
     async def do_run_to_here(self) -> None:
-        await self._start(debug=True, stop_after=self._screen.task_id)
+        await self._start(debug=True, stop_after=await self._task_id())
 
     async def do_rerun_from_here(self) -> None:
-        live, task_id = self._screen.live, self._screen.task_id
-        assert live and task_id
+        live, task_id = self._screen.live, await self._task_id()
+        assert live
         self._refuse_errors(self._load())
         # In a loop, start at the iteration that is selected.
         start = live.selected.number if live.selected and live.selected.task_id == task_id else task_id
@@ -116,6 +130,7 @@ class Running:
         request = Start(FlowText(document.source.text, str(document.source.path)), given, options=options)
         if any(trigger.id == setup.trigger_id for trigger in document.flow.triggers):
             request.trigger_id, request.date = setup.trigger_id, setup.date
+        earlier = self._screen.live
         try:
             self._screen.watch_execution(await self._runner.ask(request))
         except Refused as refusal:
@@ -123,6 +138,9 @@ class Running:
                 raise self._explained(refusal, document) from None
             await self._start(ask=True, debug=debug, stop_after=stop_after)
         else:
+            # Nobody would come back to it, and it would hold its place in a concurrency limit for ever.
+            if earlier and earlier.held:
+                control.kill(self._app.workspace, earlier.execution.id)
             if request.trigger_id and not ask:
                 self._app.notify(
                     f"Started as {request.trigger_id} on {request.date or 'its latest date'}, as last time"
@@ -139,7 +157,7 @@ class Running:
         hint = f"to run without that task, mock it: {keys('back')}, then {keys('mock')}" if first.is_gap else first.hint
         return FlowdeckError(f"Not run. Line {line}: {first.message}", hint=hint)
 
-    def do_open_execution(self) -> None:
+    async def do_open_execution(self) -> None:
         from app.tui.execution.live import LiveExecution
         from app.tui.execution.screen import ExecutionScreen
 
@@ -147,7 +165,13 @@ class Running:
         live = LiveExecution(self._app.workspace, self._screen.live.execution.id)
         if self._screen.live.is_pinned and self._screen.live.selected:
             live.select(live.task_runs.get(self._screen.live.selected.number))
-        self._app.push_screen(ExecutionScreen(live))
+        await self._app.push_screen(ExecutionScreen(live))
+
+    cannot_console = cannot_open_execution
+
+    async def do_console(self) -> None:
+        await self.do_open_execution()
+        self._app.keyboard.perform("console")
 
     def do_copy_command(self) -> None:
         setup = self._runner.setup(self._name)
@@ -165,8 +189,7 @@ class Running:
         self._runner.set_breakpoint(self._name, task_id, None if is_set else Breakpoint(), self._screen.live)
 
     async def do_break_when(self) -> None:
-        name, task_id = self._name, self._screen.task_id
-        assert task_id
+        name, task_id = self._name, await self._task_id()
         point = self._runner.setup(name).breakpoints.get(task_id, Breakpoint())
         note = "A loop's value, such as 02, or an expression, such as {{ inputs.rows > 100 }}. Empty stops always."
         answer = await self._app.ask(
@@ -180,8 +203,7 @@ class Running:
     async def do_mock(self) -> None:
         from app.tui.execution.mock import ask_for_mock
 
-        task_id = self._screen.task_id
-        assert task_id
+        task_id = await self._task_id()
         await ask_for_mock(self._app, self._name, task_id, self._load().tasks_by_id.get(task_id), self._screen.live)
 
     def do_clear_debugging(self) -> None:

@@ -56,9 +56,9 @@ class FlowsScreen(Page):
         & #side { width: 27%; max-width: 56; }
         &.-wide #flows { width: 18%; }
         &.-medium #flows, &.-narrow #flows, &.-narrow #side { width: 1fr; max-width: 100%; }
-        & #topology { height: 3fr; }
-        & #docs { height: 2fr; }
-        & #docs > Reader { padding: 0 1; }
+        &.-medium #side { width: 30%; }
+        & #topology { min-height: 8; max-height: 65%; }
+        & #docs > Reader { padding: 0 1; scrollbar-size: 0 0; }
         & #below { height: 30%; }
         &.-short #below { height: 8; }
         &.-short #below.-shut { height: 1; }
@@ -83,7 +83,7 @@ class FlowsScreen(Page):
         self.docs_pane = Pane(Reader(Static(), can_focus=False), title="Docs", id="docs")
         self.topology_pane.place = Vertical(self.topology_pane, self.docs_pane, id="side")
         self.problems_pane = ProblemsPane(self)
-        self.below = Vertical(self.problems_pane, id="below", classes="-shut")
+        self.below = Horizontal(self.problems_pane, id="below", classes="-shut")
         self._above = Horizontal(self.flows_pane, self.editor_pane, self.topology_pane.place)
         self._welcome: WelcomePane | None = None
         self.assistant, self.commands = Assistant(self), FileCommands(self)
@@ -260,6 +260,7 @@ class FlowsScreen(Page):
         is_flow = self.flow is not None
         self.topology_pane.view.empty = "" if is_flow and not study else "A flow's tasks show here, as a tree."
         self.topology_pane.view.show(study.nodes if study else [])
+        self.topology_pane.styles.height = self.topology_pane.view.row_count + 2
         empty = "No problems." if study else "" if is_flow else "A flow's problems show here as you type."
         self.problems_pane.show(study.findings if study else [], empty)
         self.flows_pane.view.redraw()
@@ -313,11 +314,13 @@ class FlowsScreen(Page):
             self.authoring.completing.dismiss()
 
     def _fold(self, width: int) -> None:
+        if self.watching:
+            self.watching.fold(width)
         panes = (self.flows_pane, self.editor_pane, self.topology_pane)
         shared = 1 if width >= 120 else 2 if width >= 100 else 3
         if len(self.flows_pane.tabs) != shared:
             for pane in panes:
-                pane.place.styles.width = None
+                pane.place.styles.width = pane.place.styles.max_width = None
             for pane in panes[shared:]:
                 Pane.share(pane)
             self.flows_pane.display = shared == 1 or self.flows_pane.has_focus_within
@@ -339,17 +342,18 @@ class FlowsScreen(Page):
     def pane_order(self) -> list[Pane]:
         if self._welcome:
             return [self._welcome]
+        below = (pane for pane in self.below.query_children(Pane) if pane.display)
         return [
             self.flows_pane,
             self.editor_pane,
             self.topology_pane,
-            *(p for p in self.problems_pane.tabs if p.display),
+            *below,
         ]
 
     def hints(self) -> tuple[str, ...]:
         urgent = self.watching.hints() if self.watching else ()
         if self.pane is not self.editor_pane:
-            return (*urgent, *super().hints(), *("next_tab",) * (self.pane in self.problems_pane.tabs), "next_pane")
+            return (*urgent, *super().hints(), *("next_tab",) * self.below.has_focus_within, "next_pane")
         if self.focused is not self.editor:
             return ("back:Close", "replace_all")
         finding = self.assistant.finding_here()
@@ -360,8 +364,8 @@ class FlowsScreen(Page):
             "run",
             "save",
             "next_problem",
-            "debug",
             "back:Leave text",
+            "debug",
             "breakpoint",
             "open",
             "external",

@@ -1,5 +1,6 @@
 """The panes around the editor: the flow list, the topology, the problems, and the first run's welcome."""
 
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from textual.widgets import Static
 from app.tui.flows.study import Finding
 from app.tui.shell.pane import Pane
 from app.tui.watching.list_pane import ListPane
-from widgets import states, units
+from widgets import states
 from widgets.flow_list import Entry, FlowList, Notes
 from widgets.line_list import LineList
 from widgets.rows import SEVERITY_LOOKS, tally
@@ -20,6 +21,8 @@ from widgets.topology import TopologyTree
 
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
+
+_HALF_A_DAY = 12 * 3600
 
 
 class FlowsPane(ListPane[FlowList]):
@@ -39,7 +42,9 @@ class FlowsPane(ListPane[FlowList]):
         study = self._flows.studies.get(entry.path)
         aside = tally(finding.problem.severity for finding in study.findings) if study else Text()
         if not aside and execution and execution.ended and self.size.width >= 26:
-            aside = Text(units.age(execution.ended).removesuffix(" ago"), "dim")
+            # A moment, not an age, which an idle screen would have to keep correcting.
+            is_recent = time.time() - execution.ended < _HALF_A_DAY
+            aside = Text(time.strftime("%H:%M" if is_recent else "%d %b", time.localtime(execution.ended)), "dim")
         return Notes(glyph, bool(document and document.unsaved), aside)
 
     @on(LineList.Moved)
@@ -138,7 +143,7 @@ def _line(finding: Finding) -> Line:
     letter, style = SEVERITY_LOOKS[problem.severity]
     text = literal(problem.message)
     if problem.hint:
-        text.append("  ").append(literal(problem.hint, "dim"))
+        text.append("; ", "dim").append(literal(problem.hint, "dim"))
     if problem.fix:
         text.append("  fix: ", "green").append(literal(problem.fix.title, "green"))
     label = Text.assemble((letter, f"bold {style}"), (f" {f'{row + 1}:{column + 1}':<7}", "dim"))
@@ -166,10 +171,9 @@ class WelcomePane(Pane):
         self._flows = screen
         self._menu = TextLines()
         self._menu.show(
-            Line(Text.assemble(f"{label:<22}", (note, "dim")), Text(" "), subject=action)
-            for action, label, note in self._CHOICES
+            Line(Text.assemble(f"{label:<22}", (note, "dim")), subject=action) for action, label, note in self._CHOICES
         )
-        folder = literal(str(screen.app.workspace.root), "blue")
+        folder = literal(f"{screen.app.workspace.root.name}/", "blue")
         heading = Text.assemble(("Write, run and debug Kestra flows.\n\n", "bold"), "No flows yet in ", folder)
         keys = screen.app.keyboard.keys_of
         after = Text(f"Then {keys('run')} runs it, and {keys('help')} explains it.", "dim")

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 _LATEST_OF_EACH = "WHERE key IN (SELECT max(key) FROM executions GROUP BY namespace, flow_id)"
 _ORPHAN_INTERVAL = 3
+_SIDE_BY_SIDE = 160
 _WAITING_FOR_USER = {State.PAUSED: "paused", State.BREAKPOINT: "held"}
 
 
@@ -47,11 +48,19 @@ class Watching:
         for pane in self._panes:
             pane.display = False
         await screen.below.mount(*self._panes)
-        Pane.share(screen.problems_pane, *self._panes)
+        self.fold(screen.size.width)
         screen.delegates += [Running(screen, controls := ExecutionControls(screen)), controls]
         screen.app.runner.engine.warm_up()
         Poller(screen, self._workspace, self._look)
         screen.set_interval(_ORPHAN_INTERVAL, self._settle_orphans)
+
+    def fold(self, width: int) -> None:
+        """A very wide terminal has room for the log and the Gantt at once."""
+        panes = [self._screen.problems_pane, *self._panes]
+        groups = [panes[:2], panes[2:]] if width >= _SIDE_BY_SIDE else [panes]
+        if self.log.is_mounted and list(self.log.tabs) != groups[0]:
+            for group in groups:
+                Pane.share(*group)
 
     async def _settle_orphans(self) -> None:
         """An engine that was killed writes nothing, so its executions would seem to run for ever."""
@@ -109,7 +118,9 @@ class Watching:
         live, flow = LiveExecution(self._workspace, execution_id), self._screen.flow
         if flow and flow.name == live.execution.flow_name:
             self._show(live)
-            self._screen.show_below(next((pane for pane in self._panes if pane.display), self.log))
+            self._screen.show_below(
+                next((pane for pane in self._panes if pane.display and pane in self.log.tabs), self.log)
+            )
 
     def _show(self, live: LiveExecution | None) -> None:
         if self.live is live:

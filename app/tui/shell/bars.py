@@ -7,7 +7,7 @@ from textual import events
 from textual.timer import Timer
 from textual.widget import Widget
 
-from widgets.text import literal
+from widgets.text import plain
 
 _SECTIONS = ("Flows", "Executions", "KV", "Triggers")
 _ROOMY = 100
@@ -70,7 +70,7 @@ class Footer(Widget):
 
     def announce(self, message: str, severity: str) -> None:
         mark, style, seconds = _NOTICES[severity]
-        self._notice = Text(mark + literal(message).plain, style)
+        self._notice = Text.assemble((mark + plain(message), style))
         if self._timer:
             self._timer.stop()
         self._timer = self.set_timer(seconds, self.withdraw)

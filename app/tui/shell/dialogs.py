@@ -39,7 +39,6 @@ class Dialog(ModalScreen[T | None]):
         }
         &.-large > #box { width: 100; }
         &.-large.-short > #box { width: 100%; height: 100%; max-height: 100%; margin: 0; }
-        & .error { color: $error; height: auto; }
     }
     """
     VERTICAL_BREAKPOINTS = [(0, "-short"), (30, "-tall")]
@@ -111,7 +110,7 @@ class Prompt(Dialog[str]):
             if self._check:
                 self._check(event.value)
         except FlowdeckError as error:
-            self._note.update(literal_block(f"E {error}", "red"))
+            self._note.update(Text.assemble(literal_block(f"E {error}", "red")))
             self._note.display = True
         else:
             self.dismiss(event.value)

@@ -24,7 +24,7 @@ def palette(keyboard: Keyboard) -> Picker[str]:
         obstacle = keyboard.obstacle(name, offered[name]) if name in offered else "not in this pane"
         if name != "palette":
             choices.append(Choice(name, action.summary, obstacle or "", _spelt(keyboard.keys[name]), not obstacle))
-    everywhere = {action.name for action in GROUPS["Getting around"]}
+    everywhere = {action.name for title in ("Getting around", "Lists and text") for action in GROUPS[title]}
     choices.sort(key=lambda c: (not c.enabled, c.value in everywhere))
     return Picker("Commands", choices, "Type a command").add_class("-large")
 

@@ -112,14 +112,19 @@ class Pane(Widget):
         self.tabs[(self.tabs.index(self) + step) % len(self.tabs)].enter()
 
     def _stretch(self, direction: int) -> None:
-        parent = self.place.parent
+        """A pane that fills its container by itself takes the container along."""
+        places, parent = [pane.place for pane in self.tabs], self.place.parent
+        size = self.place.outer_size
+        while isinstance(parent, Widget) and parent is not self.screen and len(parent.displayed_children) == 1:
+            places, size, parent = [parent], parent.outer_size, parent.parent
         assert isinstance(parent, Widget)
-        room, size = parent.size, self.place.outer_size
-        for pane in self.tabs:
+        room = parent.size
+        for place in places:
             if isinstance(parent.layout, HorizontalLayout):
-                pane.place.styles.width = max(12, min(room.width - 12, size.width + direction * _WIDTH_STEP))
+                place.styles.max_width = "100%"
+                place.styles.width = max(12, min(room.width - 12, size.width + direction * _WIDTH_STEP))
             else:
-                pane.place.styles.height = max(3, min(room.height - 5, size.height + direction * _HEIGHT_STEP))
+                place.styles.height = max(3, min(room.height - 5, size.height + direction * _HEIGHT_STEP))
 
     def _draw_title(self) -> None:
         if len(self.tabs) == 1:

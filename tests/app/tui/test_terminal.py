@@ -38,10 +38,7 @@ def test_an_example_is_broken_mended_run_and_its_key_found(start):
 
         terminal.press("C-q")
         assert terminal.exit_status() == 0
-        assert terminal.tmux("display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}").strip() in (
-            "000",
-            "001",
-        )
+        assert terminal.tmux("display", "-p", "#{alternate_on}#{mouse_any_flag}#{cursor_flag}").strip() == "001"
 
 
 def test_a_run_and_unsaved_text_outlive_the_terminal(start, workspace):
