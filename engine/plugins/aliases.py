@@ -62,6 +62,10 @@ _RENAMES = {
         for name in ("Csv", "Json", "Avro", "Xml", "Parquet")
         for old, new in (("Reader", "{}ToIon"), ("Writer", "IonTo{}"))
     },
+    **{
+        f"plugin.docker.{name}": f"plugin.docker.cli.{name}"
+        for name in ("Build", "Compose", "Pull", "Push", "Rm", "Run", "Stop", "Tag")
+    },
     "plugin.kubernetes.PodCreate": "plugin.kubernetes.core.PodCreate",
 }  # fmt: skip
 

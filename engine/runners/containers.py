@@ -137,7 +137,7 @@ class _ContainerRun:
             self._container.image,
             list(arguments) or None,
             name=self.name,
-            entrypoint=[""] if options.entry_point is None else options.entry_point or None,
+            entrypoint=options.entry_point or (None if self._container.keeps_entry_point else [""]),
             user=options.user,
             working_dir=str(self._job.folder),
             environment=self._job.env,

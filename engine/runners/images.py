@@ -4,7 +4,7 @@ import time
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeAlias
 
 import docker
 import msgspec
@@ -20,7 +20,7 @@ from engine.plugins.progress import REPORT_SECONDS
 from engine.runners.daemons import config_folder
 from engine.runners.options import DaemonOptions, PullPolicy
 
-Client = docker.APIClient
+Client: TypeAlias = docker.APIClient
 
 
 @contextmanager
@@ -71,20 +71,16 @@ def ensure_image(
                 raise TaskError(f"the image {image} is not here, and pullPolicy is NEVER") from None
     context.log.info(f"pulling {image}")
     login = login_for(context, options, image)
-    follow(context, f"pull {image}", client.pull, image, auth_config=login)
+    follow(context, f"pull {image}", client.pull, image, stream=True, auth_config=login)
     return client.inspect_image(image)  # type: ignore[no-any-return]
 
 
 def follow(context: RunContext, action: str, request: Any, *arguments: Any, **options: Any) -> dict[str, Any]:
     """Make a pull, push or build, log its progress, and give what the daemon says of the result."""
     try:
-        return _read_events(context, action, request(*arguments, decode=True, **_streaming(request), **options))
+        return _read_events(context, action, request(*arguments, decode=True, **options))
     except APIError as error:
         raise TaskError(f"could not {action}: {error.explanation or error}") from None
-
-
-def _streaming(request: Any) -> dict[str, bool]:
-    return {} if request.__name__ == "build" else {"stream": True}
 
 
 def _read_events(context: RunContext, action: str, events: Iterable[dict[str, Any]]) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """One run of a script: its commands, files and variables, and the place where it runs."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +18,8 @@ from engine.runners.process import run_process
 
 T = TypeVar("T")
 
+_SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh")
+
 
 class Container(Struct):
     """A container yet to be made: on which daemon, from which image, and how."""
@@ -25,6 +27,7 @@ class Container(Struct):
     host: str
     image: str
     options: DockerOptions
+    keeps_entry_point: bool = False
 
 
 class Job:
@@ -40,6 +43,8 @@ class Job:
         }
         self.env: dict[str, str] = {} if container else context.environment
         self.env["WORKING_DIR"] = str(self.folder)
+        self.input_files: dict[str, str] = {}
+        self.has_output_folder = False
         self.before: list[str] = []
         self.commands: list[str] = []
         self.texts: list[str] = []
@@ -59,6 +64,9 @@ class Job:
     def lines(self, later: Later[list[str]] | None) -> list[str]:
         return [self.localise(line) for line in self.resolve(later, [])]
 
+    def text(self, later: Later[str]) -> str:
+        return self.localise(self.resolve(later, ""))
+
     def localise(self, text: str) -> str:
         """A command or script with the path of a local copy in place of each `kestra://` URI."""
         if "kestra://" in text:
@@ -70,9 +78,20 @@ class Job:
         for uri, target in self.wanted_files.items():
             copy_file(self.context.path_of(uri), target)
 
-    def own_path(self, suffix: str = "", *, hidden: bool = False) -> Path:
+    def set_env(self, variables: Mapping[str, str | None]) -> None:
+        """Set those that have a value."""
+        self.env |= {name: value for name, value in variables.items() if value}
+
+    async def isolate_pip(self) -> None:
+        """Send a local `pip install` to an environment of the job's own."""
+        if not self.container and any("pip" in text and re.search(r"\bpip3? +install\b", text) for text in self.texts):
+            from engine.runners.python import equip_python
+
+            await equip_python(self)
+
+    def own_path(self, suffix: str = "", *, name: str = "", hidden: bool = False) -> Path:
         """A path that is cleared before outputs are collected. A hidden one lies beside the working folder."""
-        name = f"{self.name}{len(self._own_files)}{suffix}"
+        name = name or f"{self.name}{len(self._own_files)}{suffix}"
         self._own_files.append(self.context.run.engine.scratch / name if hidden else self.folder / name)
         return self._own_files[-1]
 
@@ -81,16 +100,19 @@ class Job:
         path.write_bytes(text.encode(errors="replace"))
         return path
 
-    def through(self, interpreter: Sequence[str], text: str) -> list[str]:
-        """The arguments with which an interpreter such as `sh -c` runs a text. Any user can read them in `ps`."""
-        names = [word.rpartition("/")[2].removesuffix(".exe") for word in interpreter]
-        if "pwsh" in names or "powershell" in names:
+    def through(self, interpreter: Sequence[str], commands: Sequence[str], *, fail_fast: bool) -> list[str]:
+        """The arguments with which an interpreter such as `sh -c` runs commands. Any user can read them in `ps`."""
+        text, flag = "\n".join(commands), interpreter[-1]
+        names = {word.rpartition("/")[2] for word in interpreter}
+        if "pwsh" in names:
+            options = "$ErrorActionPreference = 'Stop'; " if fail_fast else ""
             # As with -Command itself, the outcome of the last command is the outcome of all.
-            script = self.write(f"{text}\nif (-not $?) {{ exit 1 }}", ".ps1", hidden=True)
+            script = self.write(f"{options}{text}\nif (-not $?) {{ exit 1 }}", ".ps1", hidden=True)
             return [*(word for word in interpreter if word.lower() not in ("-c", "-command")), "-File", str(script)]
-        if interpreter[-1].endswith("c") and not {"sh", "bash", "dash", "ash", "zsh", "ksh"}.isdisjoint(names):
-            return [*interpreter, f". {quoted(self.write(text, '.sh', hidden=True))}"]
-        if self.context.run.masker.holds(text) and interpreter[-1] in ("-c", "-e", "-r", "--eval"):
+        if flag.endswith("c") and not names.isdisjoint(_SHELLS):
+            script = self.write(text, ".sh", hidden=True)
+            return [*interpreter, f"{'set -e; ' if fail_fast else ''}. {quoted(script)}"]
+        if self.context.run.masker.holds(text) and flag in ("-c", "-e", "--eval"):
             return [*interpreter[:-1], str(self.write(text))]
         return [*interpreter, text]
 
@@ -103,7 +125,7 @@ class Job:
                 return await run_process(self.context, arguments, self.folder, self.env, *feeds)
             from engine.runners.containers import run_container
 
-            hidden = [path for path in self._own_files if path.parent != self.folder and path not in self.archives]
+            hidden = [path for path in self._own_files if path.parent != self.folder and path.is_file()]
             return await run_container(self, self.container, arguments, hidden)
         finally:
             printed.close()

@@ -41,10 +41,10 @@ class _Data(msgspec.Struct):
 class Printed:
     """Both streams of one script. Feed each from one thread, and close them at the end."""
 
-    def __init__(self, context: RunContext, stderr_level: Level = Level.ERROR) -> None:
+    def __init__(self, context: RunContext) -> None:
         self.context = context
         self.vars: dict[str, Any] = {}
-        self.stdout, self.stderr = Stream(self, Level.INFO), Stream(self, stderr_level)
+        self.stdout, self.stderr = Stream(self, Level.INFO), Stream(self, Level.ERROR)
         self.log_lines: Callable[[Level, bytes], None] = context.log.lines
         """A tool whose log has a format of its own puts its reader here."""
 
@@ -81,8 +81,7 @@ class Stream:
     """Turns writes of any size into whole lines, so that a secret is masked wherever the writes divide it."""
 
     def __init__(self, printed: Printed, level: Level) -> None:
-        self.has_lines = False
-        self._printed, self._level = printed, level
+        self._printed, self.level = printed, level
         self._rest = bytearray()
         self._is_cut = False  # the start of this line has been logged already
         self._after_return = False
@@ -122,8 +121,7 @@ class Stream:
         self._is_cut = False
 
     def _log(self, lines: bytes) -> None:
-        self.has_lines = True
-        self._printed.log_lines(self._level, lines)
+        self._printed.log_lines(self.level, lines)
 
     def _cut(self) -> None:
         """Log the start of a line that will not end, and keep back what may be the start of a secret."""

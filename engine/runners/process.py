@@ -140,7 +140,7 @@ async def _exit_of(process: "subprocess.Popen[bytes]", loop: asyncio.AbstractEve
         await in_thread(process.wait)
         return
     exited: asyncio.Future[None] = loop.create_future()
-    loop.add_reader(handle, lambda: exited.done() or exited.set_result(None))
+    loop.add_reader(handle, lambda: None if exited.done() else exited.set_result(None))
     try:
         await exited
     finally:

@@ -3,8 +3,8 @@
 import re
 from typing import Annotated, ClassVar, Literal
 
-from engine.model.base import NOT_EMPTY, Code, Later
-from engine.plugins.scripts.task import SHELL, ScriptTask
+from engine.model.base import Code, Later
+from engine.plugins.scripts.task import CommandList, ScriptTask
 from engine.runners.job import Job, quoted
 
 _UV_IS_BUNDLED = "flowdeck comes with uv"
@@ -38,10 +38,10 @@ class PythonTask(ScriptTask):
 class Commands(PythonTask, tag="io.kestra.plugin.scripts.python.Commands"):
     """Run commands where Python is at hand. The default image is `python:3.13-slim`."""
 
-    commands: Annotated[Later[list[str]], "The commands, which run in one shell.", SHELL, NOT_EMPTY]
+    commands: CommandList
 
-    def compose(self, job: Job) -> None:
-        job.commands = job.lines(self.commands)
+    def script_commands(self, job: Job) -> list[str]:
+        return job.lines(self.commands)
 
 
 class Script(PythonTask, tag="io.kestra.plugin.scripts.python.Script"):
@@ -49,9 +49,9 @@ class Script(PythonTask, tag="io.kestra.plugin.scripts.python.Script"):
 
     script: Annotated[Later[str], "The script.", Code("python")]
 
-    def compose(self, job: Job) -> None:
-        script = _with_json_words(job.localise(job.resolve(self.script, "")))
-        job.commands = [f"python {quoted(job.write(script, '.py'))}"]
+    def script_commands(self, job: Job) -> list[str]:
+        script = _with_json_words(job.text(self.script))
+        return [f"python {quoted(job.write(script, '.py'))}"]
 
 
 def _with_json_words(script: str) -> str:

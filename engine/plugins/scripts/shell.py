@@ -22,5 +22,5 @@ class Script(ScriptTask, tag="io.kestra.plugin.scripts.shell.Script"):
 
     script: Annotated[Later[str], "The script.", SHELL]
 
-    def compose(self, job: Job) -> None:
-        job.commands = [job.localise(job.resolve(self.script, ""))]
+    def script_commands(self, job: Job) -> list[str]:
+        return [job.text(self.script)]

@@ -1,0 +1,1 @@
+"""Git: cloning, and keeping the workspace and a repository in step."""
