@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec import Struct
 
@@ -17,6 +18,9 @@ from engine.model.reader import Reader
 from engine.model.shapes import Shape
 from engine.model.specs import Spec, TaskSpec
 
+_SLOTS = {"tasks", "then", "else", "cases", "defaults", "errors", "finally"}
+_NO_NODE = Scalar("", "", NOWHERE, NOWHERE)
+
 
 class Site(Struct, gc=False):
     """A scalar that is rendered. `key` is the property of its task or trigger, or else the section of the flow.
@@ -28,6 +32,10 @@ class Site(Struct, gc=False):
     owner: Spec | None
     key: str
     is_later: bool = False
+
+    @property
+    def is_variable(self) -> bool:
+        return self.owner is None and self.key == "variables"
 
 
 class Outline:
@@ -122,10 +130,10 @@ class Outline:
                 self._collect(child, own, Site(_NO_NODE, around.owner, around.key, around.is_later or is_unsure), sites)
 
     def _unread_children(self, spec: TaskSpec) -> list[TaskSpec]:
-        known = model_shape(spec.kind).spellings if spec.kind else {}
-        found = [
-            pair for key, node in spec.written.entries.items() if key not in known for pair in _tasks_in(key, node)
-        ]
+        entries = spec.written.entries
+        # Under a flowable, the key is a misspelt one. Another type may list things that only look like tasks.
+        unread = entries.keys() - model_shape(spec.kind).spellings.keys() - {"assets"} if spec.kind else _SLOTS
+        found = [pair for key, node in entries.items() if key in unread for pair in _tasks_in(key, node)]
         if not found:
             return []
         reader = Reader(self.document.defaults, self.document.compat)
@@ -134,9 +142,6 @@ class Outline:
             child.parent, child.slot = spec, slot
         self.problems += reader.problems
         return reader.tasks
-
-
-_NO_NODE = Scalar("", "", NOWHERE, NOWHERE)
 
 
 def _tasks_in(key: str, node: Node) -> Iterator[tuple[tuple[str, ...], Mapping]]:
@@ -163,6 +168,19 @@ def iteration_of(spec: TaskSpec) -> str | None:
 def lineage(spec: TaskSpec) -> list[TaskSpec]:
     """A task and those around it, outermost first."""
     return [spec, *spec.ancestors()][::-1]
+
+
+def loop_value(spec: TaskSpec, loop: TaskSpec) -> str:
+    """How a task reads the value of a ForEach around it, which only the task directly under that loop has."""
+    if spec.parent is loop:
+        return "taskrun.value"
+    between = takewhile(lambda each: each.parent is not loop, spec.ancestors())
+    # `parents` leaves out the tasks that have neither a value nor outputs.
+    depth = sum(
+        iteration_of(each) == "each" or layout_of(each) == "choice" or getattr(each.kind, "iterates", None) == "rounds"
+        for each in between
+    )
+    return f"parents[{depth}].taskrun.value" if depth else "parent.taskrun.value"
 
 
 def called_flow(spec: Spec, own_namespace: str) -> tuple[str, str] | None:

@@ -20,7 +20,7 @@ from engine.model.plugin import Plugin
 from engine.model.problems import Source
 from engine.model.shapes import ChoiceShape, ListShape, MapShape, ScalarShape, Shape, UnionShape
 from engine.model.specs import PluginShape, SpecShape
-from engine.plugins.registry import PREFIX, all_types
+from engine.plugins.registry import PREFIX, find_type, type_names
 
 if TYPE_CHECKING:
     from engine.workspace import Workspace
@@ -155,9 +155,10 @@ class _Completer:
         typed = self.typed
         typed = "" if PREFIX.startswith(typed) and len(typed) > 2 else typed.removeprefix(PREFIX)
         found = []
-        for name, kind in _all_types().items():
+        for name in type_names():
             label = name.removeprefix(PREFIX)
-            if issubclass(kind, families) and (cost := match_cost(typed, label)) is not None:
+            cost = match_cost(typed, label)
+            if cost is not None and (kind := find_type(name)) and issubclass(kind, families):
                 # The start of a package's name is as weak a sign as the start of a class's.
                 cost = max(cost, 3) if cost == 1 and "." not in typed else cost
                 found.append((cost, not label.startswith("core."), len(label) * bool(typed), label, kind))
@@ -222,9 +223,6 @@ def _choices(shape: Shape | None) -> dict[str, str]:
     if isinstance(shape, ScalarShape):
         return {"true": "", "false": ""} if shape.kind is bool else _DURATIONS if shape.kind is timedelta else {}
     return {}
-
-
-_all_types = cache(all_types)
 
 
 @cache

@@ -1,6 +1,9 @@
 """The documentation of whatever is under the cursor."""
 
-from datetime import UTC, datetime
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -12,7 +15,6 @@ from engine.analysis.names import Names, outputs_of
 from engine.analysis.reading import reading_of
 from engine.analysis.spans import index_at
 from engine.analysis.structure import kind_of
-from engine.errors import FlowdeckError
 from engine.expressions import is_template, tree
 from engine.expressions.catalogue import builtins
 from engine.model.document import Document
@@ -120,18 +122,18 @@ def _expression(cursor: Cursor, offset: int) -> Hover | None:
 
 
 def _next_times(cursor: Cursor, workspace: "Workspace | None") -> list[datetime]:
-    """With a workspace, the trigger's conditions are applied too."""
-    from engine.plugins.zones import zone_of
-    from engine.scheduling.cron import Cron
+    """Under the trigger's zone and conditions."""
     from engine.scheduling.timetable import next_dates
+    from engine.workspace import Workspace
 
-    if workspace and cursor.owner in cursor.outline.triggers and workspace.has_store:
-        return next_dates(workspace, cursor.outline.document, cursor.owner, _FIRE_TIMES)
-    times: list[datetime] = []
-    try:
-        cron = Cron(cursor.holder.text("cron") or "", zone_of(cursor.holder.text("timezone")))
-        while len(times) < _FIRE_TIMES and (time := cron.after(times[-1] if times else datetime.now(UTC))):
-            times.append(time)
-    except (FlowdeckError, ValueError):
-        pass  # the diagnostics say what is wrong with it
-    return times
+    document = cursor.outline.document
+    spec = next((each for each in cursor.outline.triggers if each is cursor.owner), None)
+    if spec is None:
+        return []
+    if workspace and workspace.has_store:
+        return next_dates(workspace, document, spec, _FIRE_TIMES)
+    # Testing a condition opens a store, and a mere look must leave none behind.
+    with TemporaryDirectory(prefix="flowdeck-") as folder:
+        root, environment = (workspace.root, workspace.environment) if workspace else (Path(folder), None)
+        with closing(Workspace(root, environment, Path(folder, "state"))) as scratch:
+            return next_dates(scratch, document, spec, _FIRE_TIMES)

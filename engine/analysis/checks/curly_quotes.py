@@ -17,7 +17,7 @@ _PROSE_KEYS = ("description", "displayName")
 
 
 def curly_quotes(lines: list[Line], has_errors: bool) -> list[Problem]:
-    """One problem for each line. In a flow that shows no other damage, a quoted phrase may be meant, so that fix asks."""
+    """One problem for each line. With no other sign of damage a quoted phrase may be meant, so its fix is not safe."""
     marked = [line for line in lines if _CURLY.search(line.text) and not line.is_blank]
     found = [(line, _around_values(line), _in_expressions(line)) for line in marked]
     is_damaged = has_errors or any(inner or (outer and "{{" in line.value) for line, outer, inner in found)

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Lacks(Struct):
-    """`properties` are listed by holder: a type, or "flow", "input", "trigger" or "script"."""
+    """`properties` are listed by holder: a type, or "flow", "input", "trigger", "script" or "http" options."""
 
     types: dict[str, str]
     properties: dict[str, dict[str, str]]
@@ -43,9 +43,12 @@ LACKING = {
                 "taskDefaults": _COPY_DEFAULTS,
                 "listeners": 'use "afterExecution" tasks with "runIf"',
             },
-            "script": {
-                "docker": 'use "containerImage", and move the other keys to a Docker "taskRunner"',
-                "outputDirectory": 'write to the working folder, and list the files in "outputFiles"',
+            "script": {"docker": 'use "containerImage", and move the other keys to a Docker "taskRunner"'},
+            "http": {
+                "connectTimeout": 'write it under "timeout"',
+                "readTimeout": 'write "readIdleTimeout" under "timeout"',
+                **dict.fromkeys(("basicAuthUser", "basicAuthPassword"), 'use "auth", with "type: BASIC"'),
+                **{f"proxy{name}": 'use "proxy"' for name in ("Type", "Address", "Port", "Username", "Password")},
             },
             "core.flow.Subflow": {"outputs": 'declare "outputs" in the other flow'},
             "core.flow.Pause": {"tasks": "put the tasks after the Pause"},
@@ -96,4 +99,5 @@ CALLS = {
 }
 
 SPELLINGS_OF_2 = ("when", "kestra.logs.Fetch")
-OLD_SPELLINGS_IN_2 = ("core.flow.WaitFor", "fs.http.", "warningOnStdErr")
+OLD_TYPES_IN_2 = ("core.flow.WaitFor", "fs.http.")
+DROPPED_IN_2 = ("name", "maxAttempt", "delay", "options", "extension", "backfill", "sslOptions")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from engine.analysis.names import ROOT_NAMES, Names, Symbol, extra_names
 from engine.analysis.order import Obstacle, obstacle
-from engine.analysis.outline import Site, called_flow, iteration_of, layout_of, lineage
+from engine.analysis.outline import Site, called_flow, iteration_of, layout_of, lineage, loop_value
 from engine.analysis.reading import Read, reading_of
 from engine.analysis.spans import key_edit, key_span, span_in
 from engine.errors import nearest
@@ -175,13 +175,8 @@ class PathCheck:
         reader, before = self.site.owner, self._before(index)
         hint, fix = f"pick one, as in {before}['a value'].{key}, or take all with {before} | jq('.[].{key}')", None
         if isinstance(reader, TaskSpec) and loop in reader.ancestors():
-            task = self._span(self.path.start, self.path.start + len(before))
-            edits: tuple[Edit, ...] = Edit(task[0], task[0], "currentEachOutput("), Edit(task[1], task[1], ")")
-            better = f"currentEachOutput({self._before(1)})"
-            if reader.parent is loop:
-                edits, better = (Edit(task[1], task[1], "[taskrun.value]"),), f"{before}[taskrun.value]"
-            hint = f"write {better}.{key}"
-            fix = Fix("Read the current iteration", edits) if index == 1 == len(loops) else None
+            end, step = self._span(self.path.start, self.path.start + len(before))[1], f"[{loop_value(reader, loop)}]"
+            hint, fix = f"write {before}{step}.{key}", Fix("Read the current iteration", (Edit(end, end, step),))
         message = f'task "{source.id}" runs in the loop "{loop.id}", so its outputs are listed by value'
         self._report("loop-output", message, self._key_span(index), hint, fix)
         return True
@@ -207,7 +202,7 @@ class PathCheck:
     # Variables and loops
 
     def _check_rendering(self) -> None:
-        if self.read.is_rendered or not self.keys or (self.site.owner is None and self.site.key == "variables"):
+        if self.read.is_rendered or not self.keys or self.site.is_variable:
             return
         variable = self.names.follow("vars", self.keys)
         if variable and variable.place and any(map(self._holds_expression, scalars_in(variable.place))):
@@ -238,12 +233,9 @@ class PathCheck:
                 hint = "the value of a ForEach is taskrun.value" if "each" in repeats else None
                 self._report("loop-value", "there is no item here, outside any Loop", self._whole(), hint)
         elif repeats[-1] != "each":
-            meant = "parent.taskrun.value" if "each" in repeats else "item.value" if "item" in repeats else None
+            loops = [spec.parent for spec in around if spec.parent and iteration_of(spec) == "each"]
+            meant = loop_value(reader, loops[-1]) if loops else "item.value" if "item" in repeats else None
             span = self._span(self.path.start, self.path.steps[0].end)
-            if "each" in repeats:
-                between = around[len(repeats) - 1 - repeats[::-1].index("each") + 1 : -1]
-                if depth := sum(layout_of(spec) == "choice" for spec in between):
-                    meant = f"parents[{depth}].taskrun.value"
             fix = Fix(f'Write "{meant}"', (Edit(*span, meant),)) if meant else None
             message = "only a task directly under a ForEach has taskrun.value"
             self._report("loop-value", message, span, meant and f"write {meant}", fix)

@@ -45,7 +45,10 @@ def _as_in_2(problem: Problem, text: str) -> Problem | None:
     written = text[problem.start : problem.end].strip("\"'").removeprefix(PREFIX)
     if written in generations.SPELLINGS_OF_2:
         return None
-    if written.startswith(generations.OLD_SPELLINGS_IN_2) or written in ("revision", "updated", "deleted", "tenantId"):
+    is_old_type = text.startswith("io.kestra.", problem.start + (text[problem.start] in "\"'"))
+    if not (
+        written in generations.DROPPED_IN_2 or (is_old_type and not written.startswith(generations.OLD_TYPES_IN_2))
+    ):
         return problem
     return replace(problem, severity="warning", code=_REFUSED, message=f"{problem.message}, and Kestra 2.0 refuses it")
 
@@ -84,6 +87,10 @@ class _Check:
     def properties(self, spec: Spec) -> Iterator[Problem]:
         node = spec.written
         yield from self._keys(node, current_name(spec.type).removeprefix(PREFIX))
+        if current_name(spec.type).startswith(PREFIX + "core.http.") and isinstance(
+            options := node.entries.get("options"), Mapping
+        ):
+            yield from self._keys(options, "http")
         if isinstance(spec, TaskSpec):
             yield from self._keys(node, "script") if "taskRunner" in _fields(spec) else ()
             if self.target == "1.3" and (key := node.keys.get("when")):
@@ -115,10 +122,10 @@ class _Check:
     def behaviour(self) -> Iterator[Problem]:
         """Where the same YAML does something else there than it does in this workspace."""
         for spec in self.outline.tasks:
-            if self.target == "1.3" and isinstance(retry := spec.written.entries.get("retry"), Mapping):
-                if retry.text("type") == "exponential":
-                    message = "its waits grow by steps, not by a factor, and the first retry comes at once"
-                    yield self._differs(message, retry.entries["type"], 'use "type: constant" where the pause matters')
+            retry = spec.written.entries.get("retry")
+            if self.target == "1.3" and isinstance(retry, Mapping) and retry.text("type") == "exponential":
+                message = "its waits grow by steps, not by a factor, and the first retry comes at once"
+                yield self._differs(message, retry.entries["type"], 'use "type: constant" where the pause matters')
         if self.target == self.outline.document.compat:
             return
         for spec in (*self.outline.tasks, *self.outline.triggers):
@@ -160,7 +167,8 @@ class _Check:
                 isinstance(node, tree.Call) and node.name == "read" and id(node) not in parsed and self._reads_ion(node)
             ):
                 span = span_in(self.outline.text, site.node, node.start, node.end)
-                message = f"in Kestra {self.target}, read() of an Ion file gives {'bytes' if self.target == '2.0' else 'text'}"
+                result = "bytes" if self.target == "2.0" else "text"
+                message = f"in Kestra {self.target}, read() of an Ion file gives {result}"
                 yield Problem("warning", _DIFFERS, message, *span, "fromIon(read(uri), allRows=true) works in both")
 
     def _precedence(self, site: Site, node: tree.Binary, compat: str) -> Problem:

@@ -26,6 +26,8 @@ _SCAN_SHARE = 20  # a slow search of the folder takes at most one part in this m
 _scans: WeakKeyDictionary[Workspace, tuple[float, list[FlowFile]]] = WeakKeyDictionary()
 
 _CREDENTIAL_KEY = re.compile(r"(?i)(password|passwd|passphrase|secret|secret_?key(_?id)?|api_?key|token|access_?key)\Z")
+# After a key and a space: nothing, a switch, a count of tokens, or an address with no part long enough to be a key.
+_NO_SECRET = re.compile(r"(?i)\S+ (?:|true|false|https?://[^/@]*(?:/[^/]{0,15})*)|\S*token \d+")
 _PASSWORD_IN_URL = re.compile(r"(?i)(?:\w://[^\s/:@{]+:(?=[^\s/@{$]+@)|://\S*[?&;]password=)([^\s/@&;{$]+)")
 
 
@@ -153,7 +155,7 @@ def _check_passwords(outline: Outline, node: Node) -> Iterator[Problem]:
                 yield from _check_passwords(outline, child)
             elif key != "description" and not child.is_null:
                 is_credential = fields[key].credential if key in fields else _CREDENTIAL_KEY.search(key)
-                if is_credential and child.text.strip() not in ("", "true", "false") and not is_template(child.text):
+                if is_credential and not is_template(child.text) and not _NO_SECRET.fullmatch(f"{key} {child.text}"):
                     name = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", key).upper()
                     end = child.start + len(outline.text[child.start : child.end].rstrip())
                     fix = Fix("Read it from a secret", (Edit(child.start, end, f"\"{{{{ secret('{name}') }}}}\""),))

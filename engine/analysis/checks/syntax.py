@@ -86,4 +86,14 @@ def _check_arguments(outline: Outline, site: Site, call: tree.Invocation, builti
             span = span_in(outline.text, site.node, stranger.start, stranger.start + len(stranger.name))
             if likely := nearest(stranger.name, known):
                 fix = Fix(f'Write "{likely}"', (Edit(*span, likely),))
+        elif builtin.name == "replace" and [each.name for each in call.arguments] == [None, None]:
+            fix = _pairs_as_map(outline, site, *call.arguments)
         yield Problem("warning", "invalid-argument", error.message, *span, error.hint, fix)
+
+
+def _pairs_as_map(outline: Outline, site: Site, old: tree.Argument, new: tree.Argument) -> Fix | None:
+    """`replace('a', 'b')` is Jinja2's. In text without quotes, the colon must have no space after it."""
+    start, comma = span_in(outline.text, site.node, old.start, old.end)
+    after_comma, end = span_in(outline.text, site.node, new.start, new.end)
+    edits = Edit(start, start, "{"), Edit(comma, after_comma, ": " if site.node.style else ":"), Edit(end, end, "}")
+    return Fix("Pass the pair as a map", edits) if isinstance(old.value, tree.Literal) else None
