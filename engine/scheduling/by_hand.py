@@ -10,7 +10,7 @@ from engine.execution.engine import Engine
 from engine.execution.launch import Launch
 from engine.model.document import Document
 from engine.model.models import model_shape
-from engine.model.specs import TriggerSpec
+from engine.model.specs import Spec, TriggerSpec
 from engine.model.times import format_temporal
 from engine.plugins.core.trigger.webhook import Webhook
 from engine.plugins.zones import zone_of
@@ -58,8 +58,8 @@ def as_trigger(
     )
 
 
-def sample_event(spec: TriggerSpec) -> dict[str, Any]:
-    """The trigger's variables with blank values, for a person to fill in."""
+def sample_event(spec: Spec) -> dict[str, Any]:
+    """A trigger's variables, or a task's outputs, with blank values, for a person to fill in."""
     if spec.kind is Webhook:
         return {"body": {}, "headers": {}, "parameters": {}}
     output = getattr(spec.kind, "Output", None)

@@ -1,6 +1,5 @@
 """Testing the `conditions` and `when` of a trigger, and the conditions of a listener."""
 
-from collections.abc import Container
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,7 +22,6 @@ class Occasion(Struct):
 
     context: "RunContext"
     names: dict[str, Any] = {}  # variables beyond the context's own
-    fulfilled: Container[str] = ()  # the ids of the MultipleConditions that are met
 
     def resolve(self, later: Later[T]) -> T:
         return self.context.resolve(later, **self.names)

@@ -1,5 +1,6 @@
-"""From a trigger's event to an execution."""
+"""From a trigger's event to an execution, and on to its end."""
 
+import asyncio
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -7,15 +8,19 @@ from engine.errors import FlowdeckError
 from engine.execution.context import RunContext, in_thread
 from engine.execution.engine import Engine
 from engine.execution.launch import Launch
+from engine.execution.recovery import adopt
 from engine.execution.run import Run
 from engine.model.document import Document
 from engine.model.options import label_map
+from engine.model.records import Execution
 from engine.model.specs import TriggerSpec
 from engine.scheduling.conditions import Occasion
+from engine.store.executions import UNCLAIMED
 
 T = TypeVar("T")
 
 FROM_TRIGGER = {"system.from": "trigger"}
+_POLL_SECONDS = 0.2
 
 
 def trigger_context(
@@ -54,3 +59,22 @@ def start_failed(engine: Engine, document: Document, launch: Launch, error: Flow
     run.execution.memory["failedCheck"] = f'the trigger "{launch.trigger_id}" could not start the flow: {error}'
     engine.set_going(run)
     return run
+
+
+async def wait_for_end(engine: Engine, execution_id: str) -> Execution | None:
+    """The finished execution, or the last of its retries, wherever it runs. None if it has been purged."""
+    while True:
+        run = engine.runs.get(execution_id)
+        if run is None:
+            engine.journal.commit()
+        execution = await run.wait() if run else engine.workspace.store.executions.get(execution_id)
+        if execution is None or (execution.owner is None and execution.successor_id is None):
+            return execution
+        if execution.owner is None and execution.successor_id:
+            execution_id = execution.successor_id
+        elif run:  # this engine is shutting down, and has left it for the next
+            await asyncio.sleep(_POLL_SECONDS)
+        elif execution.owner == UNCLAIMED:
+            adopt(engine, execution_id)
+        elif not engine.recover():
+            await asyncio.sleep(_POLL_SECONDS)

@@ -17,7 +17,6 @@ from engine.plugins.core.trigger.schedule import DatedTrigger, Schedule
 from engine.plugins.zones import zone_of
 from engine.scheduling.conditions import Occasion
 from engine.scheduling.cron import Cron
-from engine.scheduling.cron_words import describe_cron
 from engine.workspace import Workspace
 
 MOST_REFUSED = 11_000  # a search for an allowed date ends here: over a week of minutes, or a year of hours
@@ -49,16 +48,12 @@ class Timetable:
         if isinstance(trigger := spec.properties, Schedule):
             self.zone = zone_of(trigger.timezone)
             self.dates = Cron(trigger.cron, self.zone)
+            self.timing = f"{trigger.cron} {trigger.timezone}"
         else:
             context = self._context()
             self.zone = zone_of(trigger.timezone and context.resolve(trigger.timezone))
-            self.dates = DateList(context.resolve(trigger.dates), self.zone)
-
-    @property
-    def words(self) -> str:
-        if isinstance(self.trigger, Schedule):
-            return describe_cron(self.trigger.cron) + (f" ({self.trigger.timezone})" if self.trigger.timezone else "")
-        return "on the dates listed"
+            self.dates = DateList(dates := context.resolve(trigger.dates), self.zone)
+            self.timing = " ".join(map(format_temporal, dates))
 
     def allows(self, date: datetime) -> bool:
         """Test the conditions for real: where the flow calls http(), this blocks."""
@@ -155,7 +150,7 @@ def timetable_of(workspace: Workspace, document: Document, trigger_id: str | Non
 
 def next_dates(workspace: Workspace, document: Document, spec: TriggerSpec, count: int = 1) -> list[datetime]:
     """When a trigger fires next. Empty for one that has no dates, or is not valid."""
-    if spec not in schedules_of(document):
+    if spec not in schedules_of(document) or (document.may_block and spec.kind is not Schedule):
         return []
     try:
         return list(islice(Timetable(workspace, document, spec).upcoming(datetime.now(UTC)), count))

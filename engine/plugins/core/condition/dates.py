@@ -1,12 +1,15 @@
 """Conditions on a date: by default the trigger's own."""
 
 from datetime import datetime, time
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, cast
 
 from engine.errors import FlowdeckError
 from engine.model.base import Checked
 from engine.model.times import format_temporal, parse_instant
 from engine.scheduling.conditions import Occasion, Test
+
+if TYPE_CHECKING:
+    from engine.expressions.catalogue import Printed
 
 Weekday = Literal["MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATURDAY", "SUNDAY"]
 
@@ -14,8 +17,8 @@ Weekday = Literal["MONDAY", "TUESDAY", "WEDNESDAY", "THURSDAY", "FRIDAY", "SATUR
 class DateTest(Test):
     date: Annotated[str | None, "The date to test. By default `trigger.date`, or the present without one."] = None
 
-    def text(self, occasion: Occasion) -> str:
-        return self.date or format_temporal(occasion.date)
+    def text(self, occasion: Occasion) -> "Printed":
+        return cast("Printed", self.date or format_temporal(occasion.date))
 
     def instant(self, occasion: Occasion) -> datetime:
         try:

@@ -3,6 +3,7 @@
 from datetime import timedelta
 from typing import Annotated
 
+from engine.errors import FlowdeckError
 from engine.model.base import NOT_EMPTY, VERBATIM, Later
 from engine.model.options import TASK_ID
 from engine.model.plugin import Condition
@@ -48,4 +49,4 @@ class MultipleCondition(Test, tag="io.kestra.plugin.core.condition.MultipleCondi
     reset_on_success: Annotated[bool, "Start afresh after firing."] = True
 
     def holds(self, occasion: Occasion) -> bool:
-        return self.id in occasion.fulfilled
+        raise FlowdeckError("a MultipleCondition can stand only directly under the conditions of a Flow trigger")
