@@ -1,16 +1,21 @@
 """Executions and log lines in the shape that Kestra's API gives them."""
 
 from collections.abc import Iterable
-from datetime import timedelta
 from typing import Any
 
+from msgspec import Raw
+
 from engine.model.records import Execution, Stateful, TaskRun
-from engine.model.times import format_duration, format_instant
+from engine.model.times import format_instant, format_seconds
+from engine.store.codec import encode
 from engine.store.logs import Chunk
 
 
 def execution_json(execution: Execution, task_runs: Iterable[TaskRun] | None = None) -> dict[str, Any]:
-    """Pass masked records, as the store gives them. Without `task_runs`, the summary for a list."""
+    """Pass masked records, as the store gives them. Without `task_runs`, the summary for a list.
+
+    The result is for `codec.encode`.
+    """
     shown = {
         "id": execution.id,
         "tenantId": "main",
@@ -32,7 +37,9 @@ def execution_json(execution: Execution, task_runs: Iterable[TaskRun] | None = N
     if task_runs is not None:
         by_number = {task_run.number: task_run for task_run in task_runs}
         for key, in_loop in (("taskRunList", False), ("loopTaskRunList", True)):
-            shown[key] = [_task_run(each, by_number) for each in by_number.values() if each.in_loop is in_loop]
+            # Each is encoded at once: as maps, 50,000 of them would take 200 MB.
+            chosen = (each for each in by_number.values() if each.in_loop is in_loop)
+            shown[key] = [Raw(encode(_task_run(each, by_number))) for each in chosen]
     return shown
 
 
@@ -72,5 +79,5 @@ def _state(record: Stateful) -> dict[str, Any]:
     shown = {"current": record.state, "histories": histories, "startDate": histories[0]["date"]}
     if (ended := record.ended) is not None:
         shown["endDate"] = histories[-1]["date"]
-        shown["duration"] = format_duration(timedelta(seconds=record.duration(ended)))
+        shown["duration"] = format_seconds(record.duration(ended))
     return shown

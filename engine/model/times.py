@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, date, datetime, time, timedelta
+from functools import lru_cache
 
 _AMOUNT = r"([-+]?[0-9]{1,15})"
 _DURATION = re.compile(
@@ -35,12 +36,17 @@ def likely_duration(text: str) -> str | None:
 
 
 def format_duration(duration: timedelta) -> str:
-    sign = "-" if duration < timedelta() else ""
-    hours, rest = divmod(abs(duration), timedelta(hours=1))
-    minutes, rest = divmod(rest, timedelta(minutes=1))
-    seconds = f"{rest.total_seconds():f}".rstrip("0").rstrip(".")
-    parts = ((hours, "H"), (minutes, "M"), (rest and seconds, "S"))
-    return "PT" + ("".join(f"{sign}{amount}{unit}" for amount, unit in parts if amount) or "0S")
+    return format_seconds(duration.total_seconds())
+
+
+def format_seconds(total: float) -> str:
+    sign = "-" if total < 0 else ""
+    minutes, micros = divmod(round(abs(total) * 1e6), 60_000_000)
+    seconds = f"{micros / 1e6:f}".rstrip("0").rstrip(".")
+    if not minutes:
+        return f"PT{sign}{seconds}S"
+    parts = ((minutes // 60, "H"), (minutes % 60, "M"), (micros and seconds, "S"))
+    return "PT" + "".join(f"{sign}{amount}{unit}" for amount, unit in parts if amount)
 
 
 def parse_instant(text: str) -> datetime:
@@ -60,4 +66,12 @@ def format_temporal(value: date | time) -> str:
 
 
 def format_instant(timestamp: float) -> str:
-    return format_temporal(datetime.fromtimestamp(timestamp, UTC))
+    """As `format_temporal` would. An execution's JSON has six for each task run, so this one must be quick."""
+    second, micros = divmod(round(timestamp * 1e6), 1_000_000)
+    fraction = f".{micros:06}" if micros % 1000 else f".{micros // 1000:03}" if micros else ""
+    return f"{_format_second(second)}{fraction}Z"
+
+
+@lru_cache(maxsize=64)
+def _format_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:19]

@@ -15,7 +15,7 @@ def encode(value: Any) -> bytes:
     try:
         return _encode(value)
     except UnicodeEncodeError:
-        return _encode(_without_surrogates(msgspec.to_builtins(value, builtin_types=(Decimal,))))
+        return _encode(_without_surrogates(msgspec.to_builtins(value, builtin_types=(Decimal,), enc_hook=decode)))
 
 
 @overload
