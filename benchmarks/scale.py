@@ -31,7 +31,7 @@ print(time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "
 
 
 class Case(NamedTuple):
-    """`prepare` fills a folder for a size, and gives flowdeck's arguments. `plain` does the same job without flowdeck."""
+    """`prepare` fills a folder for a size, and gives flowdeck's arguments. `plain` does the job without flowdeck."""
 
     name: str
     size: int
@@ -96,7 +96,8 @@ def subflows_in_a_queue(folder: Path, size: int) -> list[str]:
 
 
 def dates(folder: Path, size: int) -> list[str]:
-    text = "{{ '2026-01-31T09:00:00Z' | dateAdd(taskrun.iteration, 'DAYS') | date('EEE d MMM yyyy', timeZone='Asia/Tokyo') }}"
+    later = "'2026-01-31T09:00:00Z' | dateAdd(taskrun.iteration, 'DAYS')"
+    text = f"{{{{ {later} | date('EEE d MMM yyyy', timeZone='Asia/Tokyo') }}}}"
     return write_flow(folder, loop(size, returns(text)))
 
 

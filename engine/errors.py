@@ -36,6 +36,8 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.72) -> str | No
 
     by_folded = {choice.casefold(): choice for choice in choices}
     matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
+    if not matches and 2 < len(word) < 6:  # difflib scores two swapped letters in a short word too low
+        matches = [choice for choice in by_folded if sorted(choice) == sorted(word.casefold())]
     return by_folded[matches[0]] if matches else None
 
 

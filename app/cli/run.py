@@ -2,6 +2,8 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from app.cli.attend import add_attend_options, attend
@@ -10,7 +12,9 @@ from app.cli.output import print_problems
 from engine.analysis import diagnose
 from engine.errors import FlowdeckError
 from engine.execution.detached import FlowText, Start
+from engine.expressions import parse_json
 from engine.model.document import Document
+from engine.model.problems import Source
 from engine.model.records import Mock, RunOptions
 
 _EXAMPLES = """
@@ -41,6 +45,7 @@ def add_arguments(name: str, parser: ArgumentParser) -> None:
     )
     parser.add_argument("--date", metavar="TIME", help="act as the flow's schedule would on this date")
     parser.add_argument("--trigger", metavar="ID", help="the trigger to act as, if there are several")
+    parser.add_argument("--event", metavar="JSON", help="act as the trigger would on this event, or on that in @FILE")
     parser.add_argument("--watch", action="store_true", help="run again whenever the file is saved")
     add_attend_options(parser)
 
@@ -71,19 +76,22 @@ def run_once(arguments: Namespace, document: Document) -> int:
         options=RunOptions(runner=arguments.runner, mocks=mocks) if arguments.runner or mocks else None,
         trigger_id=arguments.trigger,
         date=arguments.date,
+        event=_event(arguments.event) if arguments.event else None,
     )
     return attend(arguments, request, document)
 
 
 def _mock(text: str) -> tuple[str, Mock]:
-    from engine.expressions import parse_json
+    task_id, _, outputs = text.partition("=")
+    return task_id, Mock(outputs=_json_object(outputs or "{}", f"--mock '{task_id}="))
 
-    task_id, _, given = text.partition("=")
-    try:
-        outputs: Any = parse_json(given or "{}")
-    except FlowdeckError:
-        outputs = None
-    if not isinstance(outputs, dict):
-        hint = f"""write it like: --mock '{task_id}={{"value": 1}}'"""
-        raise FlowdeckError(f'the outputs of the mock "{task_id}" are not a JSON object', hint=hint)
-    return task_id, Mock(outputs=outputs)
+
+def _event(text: str) -> dict[str, Any]:
+    return _json_object(Source.read(Path(text[1:]).expanduser()).text if text.startswith("@") else text, "--event '")
+
+
+def _json_object(text: str, usage: str) -> dict[str, Any]:
+    with suppress(FlowdeckError):
+        if isinstance(value := parse_json(text), dict):
+            return value
+    raise FlowdeckError(f"{text[:60]} is not a JSON object", hint=f"""write it like: {usage}{{"count": 1}}'""")

@@ -16,7 +16,7 @@ async def carry_out(engine: Engine, request: Request, document: Document | None 
     if isinstance(request, Start):
         document = document or _load(engine, request.flow)
         launch = Launch(inputs=request.inputs, labels=request.labels, options=request.options)
-        if request.trigger_id or request.date:
+        if request.trigger_id or request.date or request.event is not None:
             from engine.scheduling.by_hand import as_trigger
 
             launch = as_trigger(engine, document, launch, request.trigger_id, request.date, request.event)
