@@ -1,0 +1,1 @@
+"""Files and commands on other machines, and files on this one."""
