@@ -19,7 +19,14 @@ from engine.workspace import Workspace
 
 ROUNDS = 7
 BLUEPRINTS = Path(__file__).parents[2] / "shared/cases/blueprints"
-HEAD = "id: large\nnamespace: bench\ninputs:\n  - id: day\n    type: DATE\ntasks:\n  - id: t0\n    type: io.kestra.plugin.core.debug.Return\n"
+HEAD = """\
+id: large
+namespace: bench
+inputs: [{id: day, type: DATE}]
+tasks:
+  - id: t0
+    type: io.kestra.plugin.core.debug.Return
+"""
 PLAIN = '  - id: t{0}\n    type: io.kestra.plugin.core.debug.Return\n    format: "{{{{ outputs.t{1}.value }}}}"\n'
 FILTERED = PLAIN.replace("value }", "value | upper ~ (inputs.day | date('yyyy')) }")
 IMPORT = """

@@ -23,7 +23,9 @@ def graph(arguments: Namespace) -> int:
     if document.errors:
         print_problems(document.source, (each for each in diagnose(document) if each.severity == "error"), sys.stderr)
     if (rows := topology(document)) is not None:
-        is_text = arguments.format == "text"
-        data = arguments.data
-        print(harmless(as_text(document.flow.name, rows, data=data) if is_text else as_mermaid(rows, data=data)))
+        if arguments.format == "mermaid":
+            print(as_mermaid(rows, data=arguments.data))
+        else:
+            is_ascii = not sys.stdout.encoding.lower().startswith("utf")
+            print(harmless(as_text(document.flow.name, rows, data=arguments.data, is_ascii=is_ascii)))
     return int(bool(document.errors))

@@ -114,12 +114,8 @@ def code_actions(buffer: Buffer, params: types.CodeActionParams) -> list[types.C
     if any(problem.fix and problem.fix.safe for problem in problems):
         whole = Edit(0, len(buffer.source.text), fix_all(buffer.source.text, problems_of)[0])
         actions.append(action("Apply all safe fixes", types.CodeActionKind.SourceFixAll, (whole,)))
-    wanted = params.context.only
-    return [
-        each
-        for each in actions
-        if not wanted or any(str(each.kind and each.kind.value).startswith(kind) for kind in wanted)
-    ]
+    wanted = tuple(params.context.only or [""])
+    return [each for each in actions if (each.kind or "").startswith(wanted)]
 
 
 def symbols(buffer: Buffer, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:

@@ -9,7 +9,8 @@ _MOST_ROUNDS = 200  # a YAML fault hides all that follows it, so each may take a
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """The edits must not overlap."""
-    pieces, offset = [], 0
+    pieces: list[str] = []
+    offset = 0
     for edit in sorted(edits, key=lambda edit: (edit.start, edit.end)):
         pieces += text[offset : edit.start], edit.text
         offset = edit.end

@@ -24,8 +24,9 @@ def _nested(rows: Sequence[Row]) -> _Tree:
     return path[0]
 
 
-def as_text(title: str, rows: Sequence[Row], *, data: bool = False) -> str:
+def as_text(title: str, rows: Sequence[Row], *, data: bool = False, is_ascii: bool = False) -> str:
     """With `data`, each task also has what it reads and who reads it."""
+    middle, last, stem = ("|- ", "`- ", "|  ") if is_ascii else ("├─ ", "└─ ", "│  ")
 
     def lines(tree: _Tree, margin: str) -> Iterator[str]:
         for child in tree.children:
@@ -39,8 +40,8 @@ def as_text(title: str, rows: Sequence[Row], *, data: bool = False) -> str:
                 ]
             note = "; ".join(filter(None, notes))
             words = (row.label + ":" * (row.kind == "branch"), row.short_type, note and f"({note})")
-            yield margin + ("└─ " if is_last else "├─ ") + "  ".join(filter(None, words))
-            yield from lines(child, margin + ("   " if is_last else "│  "))
+            yield margin + (last if is_last else middle) + "  ".join(filter(None, words))
+            yield from lines(child, margin + ("   " if is_last else stem))
 
     return "\n".join([title, *lines(_nested(rows), "")])
 

@@ -43,7 +43,7 @@ def _between_siblings(outline: Outline, ours: TaskSpec, theirs: TaskSpec) -> Obs
     if ours.slot != theirs.slot:
         return "branch" if layout == "choice" else None
     if layout == "graph":
-        return None if _waits_for(outline, ours.id, theirs.id) else "independent"
+        return None if outline.waits_for(ours, theirs) else "independent"
     if layout == "parallel" and ours.parent and ours.parent.node.text("concurrent") != "1":
         return "parallel"
     return "later" if layout and outline.position[theirs] > outline.position[ours] else None
@@ -55,12 +55,3 @@ def _stage(spec: TaskSpec) -> int:
 
 def _hidden(specs: list[TaskSpec]) -> Obstacle | None:
     return "loop" if any(iteration_of(spec) == "item" for spec in specs) else None
-
-
-def _waits_for(outline: Outline, task_id: str, wanted: str) -> bool:
-    seen, pending = {task_id}, [task_id]
-    while pending and wanted not in seen:
-        needs = {need.text for need in outline.depends_on.get(pending.pop(), ())} - seen
-        seen |= needs
-        pending += needs
-    return wanted in seen

@@ -56,7 +56,7 @@ class Outline:
 
     @cached_property
     def by_id(self) -> dict[str, TaskSpec]:
-        return {spec.id: spec for spec in reversed(self.tasks)}
+        return {spec.id: spec for spec in self.tasks}
 
     @cached_property
     def by_node(self) -> dict[int, Spec]:
@@ -83,6 +83,28 @@ class Outline:
             if isinstance(task, Mapping) and isinstance(needs, Sequence):
                 found[task.text("id") or ""] = [need for need in needs.items if isinstance(need, Scalar)]
         return found
+
+    def waits_for(self, task: TaskSpec, other: TaskSpec) -> bool:
+        """Whether a task of a Dag depends on another, directly or not."""
+        return bool(self._upstream.get(task.id, 0) >> self.position[other] & 1)
+
+    @cached_property
+    def _upstream(self) -> dict[str, int]:
+        """For each task of a Dag, a bit at the position of each that it waits for."""
+        from graphlib import CycleError, TopologicalSorter
+
+        needs = {
+            name: [each.text for each in nodes if each.text in self.by_id] for name, nodes in self.depends_on.items()
+        }
+        upstream: dict[str, int] = {}
+        try:
+            for name in TopologicalSorter(needs).static_order():
+                upstream[name] = 0
+                for need in needs.get(name, ()):
+                    upstream[name] |= upstream[need] | 1 << self.position[self.by_id[need]]
+        except CycleError:  # an error already, which needs no warnings on top
+            return dict.fromkeys(self.by_id, -1)
+        return upstream
 
     @cached_property
     def sites(self) -> list[Site]:

@@ -23,7 +23,7 @@ _LOOK_BACK = 2000
 _STRINGS = re.compile(r"""'[^']*'|"[^"]*\"""")
 _STEP = r"""\.([\w-]+)|\[\s*(?:['"]([^'"\]]*)['"]|(?:[^\[\]]|\[[^\[\]]*\])*)\s*\]"""
 _PATH = re.compile(
-    rf"""(?<![\w.\])-])(?P<root>\w+)(?P<steps>(?:{_STEP})*)(?P<opener>\.|\[\s*['"]?)(?P<typed>[\w.-]*?)\Z"""
+    rf"""(?<![\w.\])-])(?P<root>\w+)(?P<steps>(?>{_STEP})*)(?P<opener>\.|\[\s*['"]?)(?P<typed>[\w.-]*?)\Z"""
 )
 _STORED_NAME = re.compile(r"""\b(kv|secret)\(\s*(?:key\s*=\s*)?(?:\\?(['"])([\w.-]*))?\Z""")
 _LOCAL = re.compile(r"{%-?\s*(?:for|set)\s+(\w+)")

@@ -2,12 +2,14 @@
 
 import re
 
+from msgspec.structs import replace
+
 from engine.analysis.checks.lines import Line
 from engine.model.problems import Edit, Fix, Problem
 
 _STRAIGHT = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'"}
 _CURLY = re.compile("[“”„‘’]")
-_QUOTED = '(?:[“”„](?:{{.*?}}|[^“”„])*+[“”"]|"[^“”„"]*[“”]|[‘’](?:{{.*?}}|[^‘’])*+[‘’])'
+_QUOTED = '(?:[“”„](?:{{.{0,500}?}}|[^“”„])*+[“”"]|"[^“”„"]*[“”]|[‘’](?:{{.{0,500}?}}|[^‘’])*+[‘’])'
 _WHOLE_VALUE = re.compile(rf"({_QUOTED})(?:\s+#.*)?")
 _FLOW_ITEM = re.compile(rf"[\[{{,:]\s*({_QUOTED})\s*(?=[,:\]}}])")
 _EXPRESSION = re.compile(r"{{.*?(?:}}|$)|{%.*?(?:%}|$)")
@@ -20,21 +22,33 @@ def curly_quotes(lines: list[Line], has_errors: bool) -> list[Problem]:
     """One problem for each line. With no other sign of damage a quoted phrase may be meant, so its fix is not safe."""
     marked = [line for line in lines if _CURLY.search(line.text) and not line.is_blank]
     found = [(line, _around_values(line), _in_expressions(line)) for line in marked]
-    is_damaged = has_errors or any(inner or (outer and "{{" in line.value) for line, outer, inner in found)
+    is_damaged = has_errors or any(inner or (outer and re.search(r"{{|\*", line.value)) for line, outer, inner in found)
     is_damaged |= sum(bool(outer) and line.key not in _PROSE_KEYS for line, outer, _ in found) > 1
+    is_all_curled = is_damaged and not any('"' in line.text or "'" in line.text for line in lines)
     problems = []
     for line, outer, inner in found:
         if (line.block or line.key) in _PROSE_KEYS and not (is_damaged and outer):
             continue
+        if inner and is_all_curled and _quotes_code(line):
+            outer = [line.start + quote.start() for quote in _CURLY.finditer(line.text)]
         if inner:
             problems.append(_problem(line, outer + inner, "Pebble does not take curly quotes for quotes", safe=True))
         elif outer:
             message = "YAML does not take curly quotes for quotes, so they become part of the value"
             problems.append(_problem(line, outer, message, safe=is_damaged))
-        elif is_damaged and (line.block in ("script", "sql") or (line.dashes and not line.key)):
+        elif _quotes_code(line):
             places = [line.start + quote.start() for quote in _CURLY.finditer(line.text)]
-            problems.append(_problem(line, places, "these curly quotes were probably straight ones", safe=False))
+            is_sure = is_all_curled and bool(line.block or line.value[0] not in _STRAIGHT)
+            problem = _problem(line, places, "in code, these curly quotes were probably straight ones", safe=is_sure)
+            problems.append(problem if is_damaged else replace(problem, severity="hint"))
     return problems
+
+
+def _quotes_code(line: Line) -> bool:
+    """Whether curly quotes stand in a script, a command or JSON, on a line that has no straight ones around them."""
+    is_code = line.block in ("script", "sql", "-") or (not line.block and line.dashes and not line.key)
+    is_json = line.block and re.search(r"[“”]\w+[“”]\s*:", line.text)
+    return bool(is_code or is_json) and not re.search(r"[\"']", line.text) and len(_CURLY.findall(line.text)) > 1
 
 
 def _around_values(line: Line) -> list[int]:

@@ -15,14 +15,16 @@ def with_damage_explained(problems: list[Problem], document: Document) -> list[P
     if any(problem.code == "too-large" for problem in problems):
         return problems
     lines = lines_of(source.text)
-    curly = [] if source.text.isascii() else curly_quotes(lines, bool(document.errors))
+    found = [] if source.text.isascii() else curly_quotes(lines, bool(document.errors))
+    curly = [problem for problem in found if problem.severity != "hint"]
+    problems = problems + [problem for problem in found if problem.severity == "hint"]
     damaged = {source.position(problem.start)[0] for problem in curly}
     fault = next((problem for problem in problems if problem.code in _YAML_CODES), None)
     if document.errors:
         from engine.analysis.checks.indentation import lost_indentation, unusual_spaces
         from engine.analysis.checks.yaml_faults import in_plain_words, slipped_items
 
-        if cause := unusual_spaces(lines, source.text) or lost_indentation(lines):
+        if cause := unusual_spaces(lines, document) or lost_indentation(lines):
             return [*cause, *curly]
         if slipped := slipped_items(lines):
             problems, fault = slipped, None

@@ -15,20 +15,26 @@ from engine.model.specs import PluginShape, SpecShape
 
 _NO_MAP, _NO_LIST = Mapping({}, {}, 0, 0), Sequence([], 0, 0)
 _MOST_REPORTED = 50
+_ONLY_OF_FLOWS = ("triggers", "pluginDefaults", "taskDefaults", "afterExecution", "errors", "finally")
 
 
-def unusual_spaces(lines: list[Line], text: str) -> list[Problem]:
+def unusual_spaces(lines: list[Line], document: Document) -> list[Problem]:
     """The lines that are indented with anything but spaces. One fix mends them all, with the tab width that fits."""
     faulty, block_indent = [], None
-    for line in (line for line in lines if line.text.strip()):
+    for line in lines:
+        if not line.text.strip():
+            faulty += [line] * bool(line.indent.strip(" "))
+            continue
         # Past the indentation of a block, a tab is part of its text.
         if line.block and block_indent and line.indent.startswith(block_indent) and not block_indent.strip(" "):
             continue
         block_indent = (block_indent or line.indent) if line.block else None
         if line.indent.strip(" "):
             faulty.append(line)
-    if not faulty:
+    # A parser takes a tab in some places, and a no-break space for a part of the key.
+    if not faulty or (document.root and all(line.indent.isascii() for line in faulty)):
         return []
+    text = document.source.text
 
     def edits(width: int) -> tuple[Edit, ...]:
         return tuple(
@@ -41,7 +47,7 @@ def unusual_spaces(lines: list[Line], text: str) -> list[Problem]:
 
     fix = Fix("Indent with spaces", edits(min((2, 4, 8, 6), key=faults)), safe=True)
     problems = []
-    for line in faulty[:_MOST_REPORTED]:
+    for line in sorted(faulty, key=lambda line: not line.text.strip())[:_MOST_REPORTED]:
         code, noun = ("tab", "a tab") if "\t" in line.indent else ("unusual-space", "a no-break or other special space")
         message = f"this line is indented with {noun}, and YAML takes only plain spaces"
         hint = "indent with spaces, or run: flowdeck validate --fix"
@@ -58,7 +64,7 @@ def lost_indentation(lines: list[Line]) -> list[Problem]:
     rebuilder = _Rebuilder()
     edits = tuple(Edit(line.start, line.start, " " * column) for line in lines if (column := rebuilder.place(line)))
     mended = apply_edits("\n".join(line.text for line in lines), edits)
-    is_sure = rebuilder.is_sure and not fault_lines(mended)
+    is_sure = rebuilder.is_sure and not fault_lines(mended) and not Document(Source(mended)).errors
     message = "the indentation seems to be lost: every line starts at the margin"
     hint = (
         "run: flowdeck validate --fix"
@@ -150,6 +156,7 @@ class _Rebuilder:
         if free and line.value and expecting == [flow]:
             expecting = []  # a section of the flow has its value on the lines below
         inner = [level for level in free if expecting and level.column > expecting[-1].column]
-        is_section = expecting == [flow]
+        # A free map inside a task could hold "labels" or "inputs" as well as the flow could.
+        is_section = expecting == [flow] and (key in _ONLY_OF_FLOWS or all(level.column == 2 for level in inner))
         self.is_sure &= (len(expecting or free) == 1 and (is_section or not inner)) or key == "description"
         return (expecting or free or [level for level in self._levels if not level.is_list])[-1]

@@ -121,8 +121,8 @@ class _Check:
 
     def behaviour(self) -> Iterator[Problem]:
         """Where the same YAML does something else there than it does in this workspace."""
-        for spec in self.outline.tasks:
-            retry = spec.written.entries.get("retry")
+        for task in self.outline.tasks:
+            retry = task.written.entries.get("retry")
             if self.target == "1.3" and isinstance(retry, Mapping) and retry.text("type") == "exponential":
                 message = "its waits grow by steps, not by a factor, and the first retry comes at once"
                 yield self._differs(message, retry.entries["type"], 'use "type: constant" where the pause matters')

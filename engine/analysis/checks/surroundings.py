@@ -28,7 +28,7 @@ _scans: WeakKeyDictionary[Workspace, tuple[float, list[FlowFile]]] = WeakKeyDict
 _CREDENTIAL_KEY = re.compile(r"(?i)(password|passwd|passphrase|secret|secret_?key(_?id)?|api_?key|token|access_?key)\Z")
 # After a key and a space: nothing, a switch, a count of tokens, or an address with no part long enough to be a key.
 _NO_SECRET = re.compile(r"(?i)\S+ (?:|true|false|https?://[^/@]*(?:/[^/]{0,15})*)|\S*token \d+")
-_PASSWORD_IN_URL = re.compile(r"(?i)(?:\w://[^\s/:@{]+:(?=[^\s/@{$]+@)|://\S*[?&;]password=)([^\s/@&;{$]+)")
+_PASSWORD_IN_URL = re.compile(r"(?i)(?:\w://[^\s/:@{]+:(?=[^\s/@{$]+@)|://\S{0,500}[?&;]password=)([^\s/@&;{$]+)")
 
 
 def check_surroundings(outline: Outline, workspace: Workspace, flows: Sequence[FlowFile] | None) -> Iterator[Problem]:

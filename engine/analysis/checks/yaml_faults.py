@@ -2,7 +2,8 @@
 
 import json
 import re
-from itertools import pairwise, takewhile
+from collections.abc import Iterator
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -11,11 +12,17 @@ from engine.model.problems import Edit, Fix, Problem, Source
 
 _QUOTED = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'""")
 _ESCAPE = re.compile(r"\\(?:[0abtnvfre \"/\\N_LP\t]|x[0-9A-Fa-f]{2}|u[0-9A-Fa-f]{4}|U[0-9A-Fa-f]{8}|$)|(\\)")
-_COMMENT = re.compile(r"{{.*?}}|(\s+#.*)")
+_COMMENT = re.compile(r"{{.{0,500}?}}|(?<!\s)(\s+#.*)")
 
 
 def in_plain_words(fault: Problem, lines: list[Line], source: Source) -> list[Problem]:
     """The fault that the parser met, and those on later lines that need no parser to be seen."""
+    if fences := [line for line in lines if line.text.startswith("```")]:
+        edits = tuple(Edit(line.start, min(line.start + len(line.text) + 1, len(source.text)), "") for line in fences)
+        fix = Fix("Remove the fences", edits, safe=len(fences) <= 2 and not source.text[: fences[0].start].strip())
+        return [
+            _problem("this Markdown fence was copied with the flow", fences[0].start, fences[0].end, "remove it", fix)
+        ]
     number = source.position(fault.start)[0] - 1
     filled = [line for line in lines if not line.is_blank and not line.block]
     upto = [line for line in filled if line.start <= lines[number].start]
@@ -42,19 +49,27 @@ def slipped_items(lines: list[Line]) -> list[Problem]:
     filled = [line for line in lines if not line.is_blank]
     problems = []
     for index, (item, line) in enumerate(pairwise(filled)):
-        if item.key == "id" and item.dashes and line.key == "type" and not (item.block or line.dashes):
-            depth, shift = len(line.indent), item.key_column - len(line.indent)
-            if depth <= len(item.indent):
-                rest = takewhile(lambda each: _is_property(each, depth), filled[index + 1 :])  # noqa: B023
-                fix = Fix("Indent them", tuple(Edit(each.start, each.start, " " * shift) for each in rest))
-                message = f'the indentation seems to be lost here: "type" must stand under "id", {shift} further right'
-                problems.append(Problem("error", "lost-indentation", message, line.start + depth, line.end, None, fix))
+        depth, shift = len(line.indent), item.key_column - len(line.indent)
+        is_task = item.key == "id" and item.dashes and line.key == "type" and not (item.block or line.dashes)
+        if is_task and depth <= len(item.indent):
+            edits = (Edit(each.start, each.start, " " * shift) for each in _properties(item, filled, index + 1))
+            message = f'the indentation seems to be lost here: "type" must stand under "id", {shift} further right'
+            fix = Fix("Indent the task's properties", tuple(edits))
+            problems.append(Problem("error", "lost-indentation", message, line.start + depth, line.end, None, fix))
     return problems
 
 
-def _is_property(line: Line, depth: int) -> bool:
-    is_section = not line.indent and line.key in ("errors", "finally", "triggers", "outputs", "pluginDefaults")
-    return len(line.indent) > depth or (len(line.indent) == depth and not is_section and not (line.dashes and line.key))
+def _properties(item: Line, filled: list[Line], first: int) -> Iterator[Line]:
+    """The lines that slipped together, up to the next item or section."""
+    depth = len(filled[first].indent)
+    for index in range(first, len(filled)):
+        line = filled[index]
+        is_section = not line.indent and line.key in ("errors", "finally", "triggers", "outputs", "pluginDefaults")
+        is_item = line.dashes and line.key == "id" and len(line.indent) <= len(item.indent)
+        is_in_place = len(line.indent) == item.key_column and line.key and filled[index - 1].value and not line.block
+        if is_section or is_item or is_in_place or len(line.indent) < depth:
+            return
+        yield line
 
 
 def _pairs(filled: list[Line], line: Line) -> list[tuple[Line, Line | None]]:
@@ -110,7 +125,8 @@ def _unclosed(filled: list[Line], noticed: Line) -> Problem | None:
         closer = {"[": "]", "{": "}"}.get(opener, opener)
         unquoted = _QUOTED.sub("", value)
         is_open = not _QUOTED.match(line.value) if closer == opener else unquoted.count(opener) > unquoted.count(closer)
-        goes_on = after and (len(after.indent) > line.key_column - 2 * (not line.key) or after.value.startswith(closer))
+        is_deeper = after and len(after.indent) > line.key_column - 2 * (not line.key)
+        goes_on = is_deeper or (after and after.text.lstrip().startswith(closer) and not after.key)
         if is_open and not goes_on:
             noun, end = "quote" if closer == opener else "bracket", line.value_start + len(value)
             fix = Fix(f"Close the {noun}", (Edit(end, end, closer),))
@@ -162,10 +178,16 @@ def _missing_colon(line: Line, after: Line | None) -> Problem | None:
         return None
     start = line.value_start + word.end(1)
     if word[2] == ":":
-        fix = Fix("Add the space", (Edit(start + 1, start + 1, " "),), safe=True)
-        return _problem(
-            "a space must follow the colon after a key", line.value_start, start + 1, f'write "{word[1]}: "', fix
+        fix = Fix(
+            "Add the space", (Edit(start + 1, line.end - len(line.value[word.end() :].lstrip()), " "),), safe=True
         )
+        is_special = not line.value[word.end() :][:1].isascii() and line.value[word.end()].isspace()
+        message = (
+            "a plain space must follow the colon, not a no-break one"
+            if is_special
+            else "a space must follow the colon after a key"
+        )
+        return _problem(message, line.value_start, start + 1, f'write "{word[1]}: "', fix)
     fix = Fix("Add the colon", (Edit(start, line.value_start + word.end(), ": " if word[2] else ":"),))
     hint = f'write "{word[1]}:" or, if this is part of the text above, indent it further'
     return _problem(f'"{word[1]}" is followed by no colon', line.value_start, start, hint, fix)

@@ -28,7 +28,8 @@ local function wait_for(count)
 end
 local function ask(method, line, column, more)
   local params = { textDocument = { uri = vim.uri_from_bufnr(buffer) }, position = { line = line, character = column } }
-  local answers = vim.lsp.buf_request_sync(buffer, "textDocument/" .. method, vim.tbl_extend("force", params, more or {}), 60000)
+  params = vim.tbl_extend("force", params, more or {})
+  local answers = vim.lsp.buf_request_sync(buffer, "textDocument/" .. method, params, 60000)
   return answers[client].result or answers[client].error
 end
 local function line(number) return vim.api.nvim_buf_get_lines(buffer, number, number + 1, true)[1] end

@@ -1,5 +1,7 @@
 """YAML faults in plain words, and the repair of pasted flows."""
 
+import re
+
 import pytest
 
 from engine.analysis import diagnose
@@ -47,6 +49,8 @@ def mend(text):
         ('message: "{{ render(vars.file) }}"', "message: {{ render(vars.file) }}", "needs quotes"),
         ('cron: "*/5 * * * *"', "cron: */5 * * * *", "meaning of its own"),
         ("level: INFO", "level:INFO", "space must follow the colon"),
+        ("level: INFO", "level:\xa0INFO", "no-break"),
+        ("id: test\n", "```yaml\nid: test\n", "Markdown"),
         ("level: INFO", "level INFO", "no colon"),
         ("- id: work", "- id work", "no colon"),
         ("taskRunner:", "taskRunner", "no colon"),
@@ -103,6 +107,12 @@ def test_curly_quotes_in_prose_and_in_strings_are_left_alone():
     """)
 
     assert faults(text) == []
+
+
+def test_where_every_quote_was_curled_those_in_commands_are_straightened_too():
+    sound = SOUND.replace("- echo {{", '- echo "a  b"\n      - echo {{')
+
+    assert mend(re.sub(r"'(.*?)'", r"‘\1’", re.sub(r'"(.*?)"', r"“\1”", sound))) == sound
 
 
 def test_a_lone_quoted_phrase_is_reported_but_not_changed_unasked():

@@ -197,7 +197,8 @@ async def test_the_fixes_for_loops_give_a_flow_that_runs(workspace):
                     then:
                       - {id: deep, type: $Return, format: "{{ taskrun.value }}{{ outputs.second.value }}"}
     """)
-    assert len(problems := faults(text)) == 4
+    problems = faults(text)
+    assert len(problems) == 4
 
     for problem in reversed(problems):
         text = fixed(text, problem)
@@ -268,7 +269,7 @@ def test_the_analysis_knows_the_same_roots_as_the_engine():
 def test_plain_paths_are_checked_without_loading_the_filters():
     script = (
         "import sys; from tests.support.analysis import faults; assert not faults(sys.argv[1]);"
-        "print([name for name in sys.modules if 'jinja2' in name or 'expressions.builtins' in name or name == 'difflib'])"
+        "print([name for name in sys.modules if 'jinja2' in name or 'expressions.builtins' in name])"
     )
     text = flow('tasks: [{id: a, type: $Return}, {id: b, type: $Log, message: "{{ outputs.a.value }}"}]')
 

@@ -29,7 +29,10 @@ def test_a_property_is_explained_even_while_another_line_is_broken():
 
 
 def test_a_filter_and_an_input_are_explained():
-    text = "inputs: [{id: day, type: DATE, description: When.}]\ntasks: [{id: a, type: $Log, message: \"{{ inputs.day | split(',') }}\"}]"
+    text = """
+        inputs: [{id: day, type: DATE, description: When.}]
+        tasks: [{id: a, type: $Log, message: "{{ inputs.day | split(',') }}"}]
+    """
 
     assert hover_on(text.replace("split", "sp¦lit")).title == "split(delimiter, limit=0)"
     assert hover_on(text.replace("inputs.day", "inputs.d¦ay")).body == "DATE input: When."

@@ -11,7 +11,7 @@ from tests.support.analysis import flow
 from tests.support.workspace import SHARED, needs_shared
 
 EXAMPLES = Path(__file__).parents[3] / "flows"
-CHILD = "id: child\nnamespace: demo\ninputs: [{id: day, type: STRING}]\ntasks: [{id: a, type: io.kestra.plugin.core.debug.Return}]"
+CHILD = "id: child\ninputs: [{id: day, type: STRING}]\ntasks: [{id: a, type: io.kestra.plugin.core.debug.Return}]"
 TYPE = r"(?m)^( +)type: io\.kestra\.plugin\.core\.(?:log\.Log|debug\.Return|flow\.\w+|http\.Request|kv\.\w+)$"
 PATH = r"(?<=\{\{ )(?:inputs|outputs|flow|execution|vars)[\w.]+(?= \}\})"
 
@@ -45,7 +45,8 @@ MISTAKES = {
     "unknown output": ("{id: p1, type: $Return}", '¦{id: p2, type: $Log, message: "{{ outputs.p1.body }}"}'),
     "output too early": ('¦{id: p2, type: $Log, message: "{{ outputs.p1.value }}"}', "{id: p1, type: $Return}"),
     "parallel sibling": (
-        '{id: p0, type: $Parallel, tasks: [{id: p1, type: $Return},\n    ¦{id: p2, type: $Log, message: "{{ outputs.p1.value }}"}]}',
+        '{id: p0, type: $Parallel, tasks: [{id: p1, type: $Return},\n'
+        '    ¦{id: p2, type: $Log, message: "{{ outputs.p1.value }}"}]}',
     ),
     "no iteration": (
         "{id: p0, type: $ForEach, values: [1], tasks: [{id: p1, type: $Return}]}",
@@ -60,7 +61,7 @@ MISTAKES = {
     "subflow input": ("¦{id: p1, type: $Subflow, namespace: demo, flowId: child, inputs: {day: a, month: b}}",),
     "KV key": (PATH, "¦kv(key='planted')"),
     "secret": ("¦{id: p1, type: $Log, message: \"{{ secret('PLANTED') }}\"}",),
-    "plain password": ("¦{id: p1, type: io.kestra.plugin.jdbc.postgresql.Query, url: 'jdbc:postgresql://db/x', sql: x, password: pw}",),
+    "plain password": ("¦{id: p1, type: io.kestra.plugin.git.Clone, url: x, password: hunter2}",),
     "no render": ('¦{id: p1, type: $Log, message: "{{ vars.planted }}"}',),
     "no trigger": ('¦{id: p1, type: $Log, message: "{{ trigger.date }}"}',),
 }  # fmt: skip
@@ -91,7 +92,7 @@ def plant(kind, text, chance):
 
 def survey(workspace, paths, each):
     """How many of each kind were planted, and the kinds and flows of those that were missed."""
-    workspace.write("child.yaml", CHILD)
+    workspace.save_flow(CHILD)
     chance, planted, missed = random.Random(5), Counter(), []
 
     def problems(text):

@@ -40,7 +40,7 @@ def test_keys_and_secrets_that_are_not_set_are_hints(workspace):
           - {id: set, type: io.kestra.plugin.core.kv.Set, key: own, value: x}
           - id: a
             type: $Log
-            message: "{{ kv('own') }} {{ kv('cursor') }} {{ kv('maybe', errorOnMissing=false) }} {{ secret('api_key') }}"
+            message: "{{ kv('own') }} {{ kv('cursor') }} {{ kv('x', errorOnMissing=false) }} {{ secret('api_key') }}"
     """)
 
     problems = check(workspace, text)
