@@ -3,7 +3,6 @@
 import posixpath
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -15,6 +14,7 @@ from engine.model.data import to_data
 from engine.model.plugin import Event, PollingTrigger
 from engine.plugins.fs.place import Entry, Place
 from engine.plugins.groups import Group, Grouped
+from engine.plugins.objects import Watching
 
 T = TypeVar("T")
 
@@ -257,13 +257,9 @@ class Moving(Placed):
         return place.uri(entry.path), place.uri(target)
 
 
-class FileTrigger(Collecting, PollingTrigger, metaclass=Grouped):
-    """Remembers, by path, the version of each file and when it was seen; and which files await their action."""
+class FileTrigger(Watching, Collecting, PollingTrigger, metaclass=Grouped):
+    """A file that stays is remembered by its version. One that is to go is `owed` its action until it has had it."""
 
-    unsupported = ("stateKey",)
-
-    on: Annotated[Literal["CREATE", "UPDATE", "CREATE_OR_UPDATE"], "Which changes count."] = "CREATE_OR_UPDATE"
-    state_ttl: Annotated[timedelta | None, "Take a file for new again after this long."] = None
     sort: Sort = "NONE"
 
     class Output(Model):
@@ -282,29 +278,21 @@ class FileTrigger(Collecting, PollingTrigger, metaclass=Grouped):
         if place.stat(place.path(self.from_)) is None:
             context.log.debug(f"{self.from_} does not exist yet")
             return [], []
-        now, entries, seen = context.run.engine.clock.now(), self.chosen(place), context.memory.get("seen", {})
+        entries, owed = self.chosen(place), context.memory.get("owed", {})
         # An action that failed, or that a crash cut short, is made up for without a second execution.
-        owed = context.memory.get("owed", {})
         self._settle(place, [entry for entry in entries if owed.get(entry.path) == entry.version])
         entries = [entry for entry in entries if owed.get(entry.path) != entry.version]
-        oldest = now - self.state_ttl.total_seconds() if self.state_ttl else 0
-        seen = {
-            entry.path: seen[entry.path] for entry in entries if entry.path in seen and seen[entry.path][1] > oldest
-        }
-        changes = {}
-        for entry in entries:
-            if entry.path not in seen or seen[entry.path][0] != entry.version:
-                if (change := "UPDATE" if entry.path in seen else "CREATE") in self.on:
-                    changes[entry.path] = change
-                else:
-                    seen[entry.path] = [entry.version, now]
+        changes = self.changes(context, {entry.path: entry.version for entry in entries})
         fired = in_order([entry for entry in entries if entry.path in changes], self.sort)[: self.max_files]
         files = [
             to_data(self.describe(place, entry, place.keep(entry))) | {"changeType": changes[entry.path]}
             for entry in fired
         ]
-        context.memory["seen"] = seen | {entry.path: [entry.version, now] for entry in fired if self.action == "NONE"}
-        context.memory["owed"] = {entry.path: entry.version for entry in fired if self.action != "NONE"}
+        versions = {entry.path: entry.version for entry in fired}
+        if self.action == "NONE":
+            self.remember(context, versions)
+        else:
+            context.memory["owed"] = versions
         return fired, files
 
     def _settle(self, place: Place, entries: list[Entry]) -> None:

@@ -53,7 +53,9 @@ def mailboxes(lists: Sequence[str], name: str) -> list[tuple[str, str]]:
     for written in re.findall(r'(?:"[^"\r\n]*"|[^,;\r\n])+', "\n".join(lists)):
         if written := written.strip():
             person, address = parseaddr(written)
-            if not re.fullmatch(r"[^@\s]+@[^@\s]+", address) or not written.endswith((address, f"<{address}>")):
+            if not re.fullmatch(r"[^@\s]+@[^@\s]+", address) or not (
+                written == address or written.endswith(f"<{address}>")
+            ):
                 raise TaskError(f'"{name}" holds "{written}", which is not an email address')
             found.append((one_line(person), address))
     return found
