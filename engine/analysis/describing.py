@@ -1,5 +1,6 @@
 """Types and properties in words, for hover, completion and the reference."""
 
+import re
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from enum import Enum
@@ -36,7 +37,16 @@ _SAMPLES = {
     "from": '"{{ outputs.download.uri }}"',
     "sql": "SELECT 1",
     "commands": "echo hello",
+    "beforeCommands": "echo preparing",
+    "outputFiles": '"*.csv"',
+    "value": '"{{ inputs.name }}"',
+    "format": '"{{ execution.id }}"',
+    "description": "What this is for.",
+    "host": "example.com",
+    "username": "etl",
 }
+_NAME_OF_SOMETHING = re.compile(r"(?i)(?:id|key|name|bucket|topic|table|queue|dataset|database|collection)\Z")
+_SAMPLE_IN_DOC = re.compile(r"such as `?([A-Za-z][\w:/.-]*[:/.][\w:/.-]*\w)")
 _SAMPLE_TASK = ("id: hello", "type: io.kestra.plugin.core.log.Log", "message: Hello")
 
 
@@ -105,10 +115,19 @@ def _sample_model(model: ModelShape) -> list[str]:
     return lines + [line for field in fields for line in _sample_entry(field)]
 
 
+def _sample_text(field: Field) -> str:
+    if field.credential:
+        return f"\"{{{{ secret('{field.name.upper().strip('_')}') }}}}\""
+    if in_doc := _SAMPLE_IN_DOC.search(field.doc):
+        return in_doc[1]
+    if field.key in _SAMPLES and (field.key != "from" or "URI" in field.doc):
+        return _SAMPLES[field.key]
+    return f"my_{field.name}" if _NAME_OF_SOMETHING.search(field.key) else "..."
+
+
 def _sample_entry(field: Field) -> list[str]:
-    text = f"\"{{{{ secret('{field.name.upper()}') }}}}\"" if field.credential else _SAMPLES.get(field.key, "...")
     shape = bare(field.shape)
-    lines = _sample(shape, text)
+    lines = _sample(shape, _sample_text(field))
     is_nested = isinstance(shape, ListShape | MapShape | ModelShape | TaggedShape | SpecShape | PluginShape)
     if is_nested or len(lines) > 1 or lines[0].startswith(("- ", "key: ")):
         return [f"{field.key}:", *(f"  {line}" for line in lines)]

@@ -31,10 +31,17 @@ def safe_fixes(problems: Iterable[Problem]) -> list[Fix]:
 
 def fix_all(text: str, diagnose: Callable[[str], list[Problem]]) -> tuple[str, int]:
     """The text once no safe fix is left, and how many were applied."""
-    count = 0
+    count, problems = 0, diagnose(text)
     for _ in range(_MOST_ROUNDS):
-        if not (fixes := safe_fixes(diagnose(text))):
+        if not (fixes := safe_fixes(problems)):
             break
-        text = apply_edits(text, (edit for fix in fixes for edit in fix.edits))
-        count += len(fixes)
+        fixed = apply_edits(text, (edit for fix in fixes for edit in fix.edits))
+        left = diagnose(fixed)
+        if _has_error(left) and not _has_error(problems) and not any(each.code == "curly-quotes" for each in problems):
+            break  # a flow that ran must still run, whatever a fix overlooked, such as an anchor on the old name
+        text, problems, count = fixed, left, count + len(fixes)
     return text, count
+
+
+def _has_error(problems: list[Problem]) -> bool:
+    return any(problem.severity == "error" for problem in problems)

@@ -37,6 +37,13 @@ class Site(Struct, gc=False):
     def is_variable(self) -> bool:
         return self.owner is None and self.key == "variables"
 
+    @property
+    def reads_other_flow(self) -> bool:
+        """Whether `inputs` and `outputs` are those of a subflow here, or of the execution that fired a trigger."""
+        if isinstance(self.owner, TaskSpec):
+            return self.key == "outputs" and called_flow(self.owner, "") is not None
+        return self.owner is not None and self.owner.type.endswith(".Flow")
+
 
 class Outline:
     """Unlike the document, it also has the tasks under a type or a property that flowdeck does not know."""

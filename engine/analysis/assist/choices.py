@@ -37,9 +37,9 @@ def match_cost(typed: str, label: str) -> int | None:
     total = 1
     for word in re.split(r"[\s.]+", typed):
         costs = [cost for part in folded.split(".") if (cost := _word_cost(word, part)) is not None]
-        if not costs:
+        if not costs and word not in folded.replace(".", ""):
             return None
-        total += min(costs)
+        total += min(costs, default=5)
     return total
 
 

@@ -68,7 +68,9 @@ def hover(document: Document, offset: int, workspace: "Workspace | None" = None)
     if cursor.keys == ("id",) and cursor.owner and cursor.owner.kind:
         return _type(cursor.owner.kind)
     if cursor.keys == ("type",) and cursor.owner and not cursor.is_key:
-        return Hover(cursor.node.text, "flowdeck does not have this type. To run the rest, mock the task with --mock.")
+        return Hover(
+            cursor.node.text, "flowdeck does not have this type. If the name is right, mock the task to run the rest."
+        )
     if cursor.field is None:
         return None
     found = _property(cursor.field)
@@ -95,7 +97,8 @@ def _type(kind: type[Plugin]) -> Hover:
 def _property(field: Field) -> Hover:
     default = default_words(field)
     facts = "Required." if field.required else f"Default: {default}" if default else ""
-    return Hover(f"{field.key}: {type_words(field.shape)}", f"{field.doc}\n{facts}".strip(), property_example(field))
+    example = "" if "..." in (sample := property_example(field)) else sample
+    return Hover(f"{field.key}: {type_words(field.shape)}", f"{field.doc}\n{facts}".strip(), example)
 
 
 def _expression(cursor: Cursor, offset: int) -> Hover | None:

@@ -99,7 +99,8 @@ def named_at(document: Document, offset: int) -> Named | None:
     elif isinstance(cursor.owner, TaskSpec) and isinstance(place := cursor.owner.written.entries.get("id"), Scalar):
         kind, node = "task", place
     elif cursor.owner is None and cursor.keys[0] == "inputs":
-        entry = next(each for each in maps_under(document.root, "inputs") or [cursor.holder] if each.end >= node.start)
+        entries = maps_under(document.root, "inputs")
+        entry = next((each for each in entries if each.start <= node.start <= each.end), cursor.holder)
         if isinstance(place := entry.entries.get("id") or entry.entries.get("name"), Scalar):
             kind, node = "input", place
     name = node.text.partition(".")[0] if kind == "input" else node.text
@@ -125,10 +126,7 @@ def rename(document: Document, named: Named, new_name: str) -> list[Edit]:
         suffixes += "_split", "_items", "_merge"
     renamed = {named.name + suffix: new_name + suffix for suffix in suffixes}
     for site in outline.sites:
-        is_of_other_flow = site.owner and (
-            not isinstance(site.owner, TaskSpec) or (site.key == "outputs" and called_flow(site.owner, ""))
-        )
-        if is_of_other_flow and named.kind != "variable":
+        if site.reads_other_flow and named.kind != "variable":
             continue
         reading = reading_of(site.node.text, document.compat)
         if reading.error and named.name in site.node.text and is_template(site.node.text):

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from engine.analysis.names import ROOT_NAMES, Names, Symbol, extra_names
 from engine.analysis.order import Obstacle, obstacle
-from engine.analysis.outline import Site, called_flow, iteration_of, layout_of, lineage, loop_value
+from engine.analysis.outline import Site, iteration_of, layout_of, lineage, loop_value
 from engine.analysis.reading import Read, reading_of
 from engine.analysis.spans import key_edit, key_span, span_in
 from engine.errors import nearest
@@ -45,13 +45,14 @@ class PathCheck:
 
     def run(self) -> None:
         name, root = self.path.name, self.names.root(self.path.name)
-        if self.site.is_later and self._is_foreign():
+        if self.site.is_later and name in (extra_names(self.site) or ()):
             return
         if root is None:
             self._check_unknown_root()
-        elif self.site.owner and not isinstance(self.site.owner, TaskSpec):
-            # A trigger renders before there is an execution, or with that of another flow.
-            if name == "vars" and self._check_keys(root):
+        elif self.site.owner and (not isinstance(self.site.owner, TaskSpec) or self.site.reads_other_flow):
+            # A trigger renders before there is an execution, so it has only what the flow declares.
+            is_own = name in ("vars", "inputs") and not self.site.reads_other_flow
+            if is_own and self._check_keys(root) and name == "vars":
                 self._check_rendering()
         elif name == "trigger" and not self.outline.triggers:
             self._check_lacking_trigger(root)
@@ -62,12 +63,6 @@ class PathCheck:
                 self._check_rendering()
             elif name == "item" or (name == "taskrun" and self.keys[:1] == ("value",)):
                 self._check_loop_value()
-
-    def _is_foreign(self) -> bool:
-        """Whether the name means something else here: one that the type adds, or a subflow's own."""
-        owner = self.site.owner
-        is_of_subflow = self.site.key == "outputs" and owner is not None and called_flow(owner, "") is not None
-        return is_of_subflow or self.path.name in (extra_names(self.site) or ())
 
     # Names
 

@@ -171,6 +171,9 @@ def _reserved_start(line: Line, fault: Problem) -> Problem | None:
 
 def _missing_colon(line: Line, after: Line | None) -> Problem | None:
     word = None if line.key else re.match(r"([A-Za-z][\w.-]*)(:(?!//)|\s*=\s*|\s|$)", line.value)
+    if not (word or line.key or line.dashes) and after and after.key and len(after.indent) <= len(line.indent):
+        hint = "if it is part of the text above, indent it further"
+        return _problem("this line is neither a key with a value nor an item", line.value_start, line.end, hint)
     # After a dash, a bare word is a sound item, unless a property follows under it.
     if not word or (
         line.dashes and not (after and after.key and after.key_column == line.key_column and not after.dashes)

@@ -88,6 +88,7 @@ def test_a_type_is_found_by_loose_words_and_brings_its_required_properties():
     assert accepted("    type: io.kestra.plugin.core.flow.Sle¦\n    duration: PT1S").endswith(
         "flow.Sleep¦\n    duration: PT1S"
     )
+    assert offers("    type: httpreq¦")[0].label == "core.http.Request"
     assert offers("    type: log¦")[0].label == "core.log.Log"
 
 

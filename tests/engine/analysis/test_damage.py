@@ -122,6 +122,12 @@ def test_a_lone_quoted_phrase_is_reported_but_not_changed_unasked():
     assert mend(text) == text
 
 
+def test_fixing_never_breaks_a_flow_that_ran():
+    text = flow("tasks:\n  - {id: a, type: &old io.kestra.core.tasks.debugs.Return}\n  - {id: b, type: *old}\n")
+
+    assert faults(mend(text)) == []
+
+
 def test_lost_indentation_is_restored_from_the_types():
     text = "".join(line.lstrip(" ") for line in SOUND.splitlines(keepends=True))
 

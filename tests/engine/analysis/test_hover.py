@@ -18,7 +18,7 @@ def test_a_type_has_its_properties_outputs_and_an_example():
 
     assert "Required: key" in found.body
     assert "Outputs: value" in found.body
-    assert found.example == "- id: get\n  type: io.kestra.plugin.core.kv.Get\n  key: ..."
+    assert found.example == "- id: get\n  type: io.kestra.plugin.core.kv.Get\n  key: my_key"
 
 
 def test_a_property_is_explained_even_while_another_line_is_broken():

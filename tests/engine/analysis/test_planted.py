@@ -123,6 +123,5 @@ def test_mistakes_planted_in_the_examples_are_reported_on_their_line(workspace):
 def test_mistakes_planted_in_real_flows_are_reported_on_their_line(workspace):
     planted, missed = survey(workspace, sorted((SHARED / "cases/blueprints").glob("*.yaml")), each=15)
 
-    print(planted.total(), missed)
     assert set(planted) == set(MISTAKES)
     assert len(missed) <= 0.05 * planted.total(), missed
