@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 import msgspec
 
 from engine.model.base import NOT_EMPTY
-from engine.plugins.scripts.task import STAND_IN, ScriptTask, ToolTask
+from engine.plugins.scripts.task import STAND_IN, STAND_IN_IMAGE, ScriptTask, ToolTask
 from engine.runners.job import Job, quoted
 
 _IMAGE = "ghcr.io/cloudquery/cloudquery:latest-ubuntu"
@@ -16,7 +16,7 @@ class CloudQueryCLI(ToolTask, tag="io.kestra.plugin.cloudquery.CloudQueryCLI"):
     """Run CloudQuery commands. The default image is `ghcr.io/cloudquery/cloudquery:latest-ubuntu`."""
 
     default_image = _IMAGE
-    tested_with = STAND_IN
+    tested_with = STAND_IN_IMAGE
 
     def script_commands(self, job: Job) -> list[str]:
         return [_FIND_PROGRAM, *super().script_commands(job)]

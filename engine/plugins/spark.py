@@ -1,7 +1,7 @@
 """Spark's command line."""
 
 from engine.model.records import Level
-from engine.plugins.scripts.task import STAND_IN, CommandsTask
+from engine.plugins.scripts.task import STAND_IN_IMAGE, CommandsTask
 from engine.runners.job import Job
 
 
@@ -9,7 +9,7 @@ class SparkCLI(CommandsTask, tag="io.kestra.plugin.spark.SparkCLI"):
     """Run commands such as `spark-submit`. The default image is `apache/spark:4.0.1-java21-r`."""
 
     default_image = "apache/spark:4.0.1-java21-r"
-    tested_with = STAND_IN
+    tested_with = STAND_IN_IMAGE
     is_tool = True
 
     def compose(self, job: Job) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import os
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -20,6 +20,8 @@ from engine.runners.images import Client, connect, ensure_image
 from engine.runners.job import Container, Job
 from engine.runners.options import Memory, size_in_bytes
 from engine.runners.transfer import unpack, write_archive
+
+_PATIENCE = 60  # seconds for clearing up, so that a hung daemon cannot keep a killed task from ending
 
 
 async def run_container(job: Job, container: Container, arguments: Sequence[str], files: Sequence[Path]) -> int:
@@ -58,7 +60,7 @@ async def ask_image(job: Job, container: Container, arguments: list[str]) -> str
 
 def remove_abandoned(name: str, host: str) -> None:
     """For the watchdog, which has nobody to tell if the daemon has gone too."""
-    with suppress(TaskError), connect(host, os.environ) as client:
+    with suppress(TaskError), connect(host, os.environ, _PATIENCE) as client:
         client.remove_container(name, v=True, force=True)
 
 
@@ -99,7 +101,7 @@ class _ContainerRun:
             return code
 
     def stop(self) -> None:
-        with self._stopping, connect(self._container.host, self._context.environment) as client, suppress(APIError):
+        with self._stopping, self._connect_briefly() as client, suppress(APIError):
             if grace := self._options.kill_grace_period.total_seconds():
                 client.stop(self.name, timeout=max(round(grace), 1))
             else:
@@ -111,7 +113,7 @@ class _ContainerRun:
         try:
             if not self._options.delete:
                 self.stop()
-            with self._stopping, connect(self._container.host, self._context.environment) as client:
+            with self._stopping, self._connect_briefly() as client:
                 with suppress(NotFound):
                     if self._options.delete:
                         client.remove_container(self.name, v=True, force=True)
@@ -119,6 +121,9 @@ class _ContainerRun:
                     self._reclaim(client)
         except TaskError as error:
             self._context.log.warn(f"the container {self.name} could not be cleared away: {error}")
+
+    def _connect_briefly(self) -> AbstractContextManager[Client]:
+        return connect(self._container.host, self._context.environment, _PATIENCE)
 
     def _create(self, client: Client, arguments: Sequence[str]) -> str:
         context, options = self._context, self._options

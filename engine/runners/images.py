@@ -1,7 +1,7 @@
 """A client for a daemon, and images: logins, pulls and their progress. These calls block."""
 
 import time
-from base64 import b64decode
+from base64 import b64decode, b64encode
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeAlias
@@ -24,12 +24,12 @@ Client: TypeAlias = docker.APIClient
 
 
 @contextmanager
-def connect(host: str, environment: Mapping[str, str]) -> Iterator[Client]:
-    """The SDK's errors in the block become messages that name the cause."""
+def connect(host: str, environment: Mapping[str, str], patience: float | None = None) -> Iterator[Client]:
+    """The SDK's errors in the block become messages. By default it waits for ever: a script may be silent for hours."""
     try:
         arguments = kwargs_from_env({**environment, "DOCKER_HOST": host})
         with Client(**arguments, use_ssh_client=host.startswith("ssh://")) as client:
-            client.timeout = None  # a script, a build or a copy may be silent for hours
+            client.timeout = patience
             yield client
     except APIError as error:
         raise TaskError(f"Docker refused: {error.explanation or error}") from None
@@ -52,9 +52,14 @@ def login_for(context: RunContext, options: DaemonOptions, image: str) -> dict[s
     if config is None and not path.exists():
         return {}
     try:
-        settings = msgspec.json.decode(config or path.read_bytes()) if not isinstance(config, dict) else dict(config)
+        settings = msgspec.json.decode(
+            msgspec.json.encode(config) if isinstance(config, dict) else config or path.read_bytes()
+        )
     except msgspec.DecodeError as error:
         raise TaskError(f"{'config' if config else path} is not JSON: {error}") from None
+    for entry in (settings.get("auths") or {}).values():
+        if "username" in entry:  # the SDK reads only `auth`
+            entry.setdefault("auth", b64encode(f"{entry['username']}:{entry.get('password', '')}".encode()).decode())
     logins = {name: settings[name] for name in ("auths", "credsStore", "credHelpers") if settings.get(name)}
     return (load_config(config_dict=logins).resolve_authconfig(registry) or {}) if logins else {}
 

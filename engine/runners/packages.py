@@ -17,8 +17,17 @@ from engine.runners.process import capture
 
 _BUNDLED = ("kestra", "pip")
 _READY = ".ready"
-_PIP_SETTINGS = {"index-url": "UV_INDEX_URL", "extra-index-url": "UV_EXTRA_INDEX_URL", "find-links": "UV_FIND_LINKS"}
-_SOURCES = (*_PIP_SETTINGS.values(), "UV_DEFAULT_INDEX", "UV_INDEX", "PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL")
+_PIP_SETTINGS = {
+    "index-url": "UV_INDEX_URL",
+    "extra-index-url": "UV_EXTRA_INDEX_URL",
+    "find-links": "UV_FIND_LINKS",
+    "trusted-host": "UV_INSECURE_HOST",
+    "cert": "SSL_CERT_FILE",
+}
+_SOURCES = (
+    *("UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_DEFAULT_INDEX", "UV_INDEX", "UV_FIND_LINKS"),
+    *("PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_FIND_LINKS"),
+)
 _PIP_INSTALL = r"(?:python3? -m |uv )?pip3? install ([^\n]+?)(?: *[12&]?> */dev/null| 2>&1)*"
 _HARMLESS = r"-q+|--quiet|--no-cache(-dir)?|--system|--user|--break-system-packages|--root-user-action=ignore"
 _REQUIREMENT = r"(?!.*\.(whl|zip|gz)$)[A-Za-z0-9][\w.-]*(\[[\w, -]+\])?( *[=<>~!]=?=? *[\w.*+]+,?)*"
@@ -61,14 +70,12 @@ async def cached_folder(
 
 
 async def bundled_packages(job: Job) -> Path:
-    """A folder with flowdeck's own copies of `kestra` and pip, so that neither needs a network."""
+    """A folder of links to flowdeck's own `kestra` and pip, so that neither needs a network."""
 
     async def build(folder: Path) -> None:
-        await job.context.blocking(_copy_bundled, folder)
+        await job.context.blocking(_link_bundled, folder)
 
-    return await cached_folder(
-        job, _bundled_stamp(), build, "kestra.py" if _origin("kestra").stem == "kestra" else "kestra"
-    )
+    return await cached_folder(job, _bundled_stamp(), build, "pip")
 
 
 async def run_uv(job: Job, arguments: list[str], requirements: str | None = None) -> None:
@@ -156,17 +163,17 @@ def _bundled_stamp() -> list[str]:
     return [f"{_origin(name)} {_origin(name).stat().st_mtime_ns}" for name in _BUNDLED]
 
 
-def _copy_bundled(folder: Path) -> None:
+def _link_bundled(folder: Path) -> None:
     """Without their metadata, so that pip does not take them for installed."""
     from importlib.metadata import distribution
-    from shutil import copyfile
 
-    names = list(_BUNDLED)
+    names, paths = list(_BUNDLED), {}
     for name in names:
         package = distribution(name)
         needs = (re.split(r"[^\w.-]", need)[0] for need in package.requires or () if ";" not in need)
         names += [need for need in needs if need not in names]
-        for file in package.files or ():
-            if file.parts[0] != ".." and not file.parts[0].endswith(".dist-info") and file.suffix != ".pyc":
-                (folder / file).parent.mkdir(parents=True, exist_ok=True)
-                copyfile(file.locate(), folder / file)
+        paths |= {top: package.locate_file(top) for top in {file.parts[0] for file in package.files or ()}}
+    folder.mkdir()
+    for top, path in paths.items():
+        if top not in ("..", "__pycache__") and not top.endswith(".dist-info"):
+            (folder / top).symlink_to(str(path))

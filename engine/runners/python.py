@@ -101,7 +101,9 @@ async def _equip_container(
             # Last on the path, so that what the image or the script installs comes first.
             (packages / "sitecustomize.py").write_text(f"import sys\nsys.path.append('/{_IN_CONTAINER}/.bundled')\n")
             sources |= {
-                f"{_IN_CONTAINER}/.bundled/{path.name}": path for path in bundled.iterdir() if path.name != "pip"
+                f"{_IN_CONTAINER}/.bundled/{path.name}": path.resolve()
+                for path in bundled.iterdir()
+                if path.name != "pip"
             }
         folder.mkdir()
         await context.blocking(write_archive, context, folder / "packages.tar", sources)

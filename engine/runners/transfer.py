@@ -18,13 +18,16 @@ from engine.paths import inside, remove_tree
 def write_archive(context: RunContext, archive: Path, sources: Mapping[str, Path]) -> None:
     """Pack each path under its name. The container's user is not known, so anyone in it may change them."""
 
+    archive.touch()
+    all_are_private = not archive.stat().st_mode & 0o044  # by the user's umask
+
     def opened(member: tarfile.TarInfo) -> tarfile.TarInfo:
         context.checkpoint()
         member.uid = member.gid = 0
         member.uname = member.gname = ""
         # ssh and others refuse a key that is open to all, and a file made private was meant to be.
-        if member.isdir() or member.mode & 0o044:
-            member.mode |= 0o777 if member.isdir() else 0o666
+        if member.isdir() or all_are_private or member.mode & 0o044:
+            member.mode |= 0o777 if member.mode & 0o100 else 0o666
         return member
 
     with tarfile.open(archive, "w", copybufsize=MIB) as tar:  # type: ignore[call-overload]

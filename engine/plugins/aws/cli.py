@@ -20,7 +20,7 @@ class AwsCLI(ToolTask, tag="io.kestra.plugin.aws.cli.AwsCLI"):
 
     default_image = "amazon/aws-cli"
     default_env: ClassVar = {"AWS_PAGER": ""}
-    tested_with = "the AWS CLI as a local process, against moto"
+    tested_with = "the AWS CLI as a local process, against a local server that checks the request"
     obsolete: ClassVar = dict.fromkeys(("compatibilityMode", "forcePathStyle"), "the command line does not use it")
 
     access_key_id: Annotated[str | None, "The access key's id.", CREDENTIAL] = None

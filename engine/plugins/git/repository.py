@@ -24,7 +24,7 @@ _OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")  # set when f
 class GitTask(Task):
     """The address of a repository, and a login to it. Without one, the user's own git settings apply."""
 
-    tested_with = "git, with repositories on disk and behind HTTP"
+    tested_with = "git, with repositories on disk, behind HTTP and behind OpenSSH"
 
     url: Annotated[str, "The repository's address.", NOT_EMPTY]
     username: Annotated[str | None, "The user's name."] = None

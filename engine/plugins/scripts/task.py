@@ -12,6 +12,7 @@ from engine.runners.job import Container, Job, quoted
 from engine.runners.options import DockerOptions
 
 STAND_IN = "a stand-in program that checks its arguments and environment"
+STAND_IN_IMAGE = "a stand-in for its image, without the tool itself"
 SHELL = Code("shell")
 CommandList = Annotated[Later[list[str]], "The commands, which run in one shell.", SHELL, NOT_EMPTY]
 FailFast = Annotated[bool, "Stop at the first command that fails."]

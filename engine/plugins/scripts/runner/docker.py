@@ -7,4 +7,4 @@ from engine.runners.options import DockerOptions
 class Docker(DockerOptions, TaskRunner, tag="io.kestra.plugin.scripts.runner.docker.Docker"):
     """Run the script in a container."""
 
-    tested_with = "a real Docker daemon; pulls and logins against a local server that checks the request"
+    tested_with = "a real Docker daemon; pulls and logins with a local stand-in for a registry"
