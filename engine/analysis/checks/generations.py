@@ -99,5 +99,5 @@ CALLS = {
 }
 
 SPELLINGS_OF_2 = ("when", "kestra.logs.Fetch")
-OLD_TYPES_IN_2 = ("core.flow.WaitFor", "fs.http.")
+TYPES_DROPPED_IN_2 = ("io.kestra.core.", "core.", "notifications.", "slack.", "serdes.", "kubernetes.PodCreate")
 DROPPED_IN_2 = ("name", "maxAttempt", "delay", "options", "extension", "backfill", "sslOptions")

@@ -45,10 +45,8 @@ def _as_in_2(problem: Problem, text: str) -> Problem | None:
     written = text[problem.start : problem.end].strip("\"'").removeprefix(PREFIX)
     if written in generations.SPELLINGS_OF_2:
         return None
-    is_old_type = text.startswith("io.kestra.", problem.start + (text[problem.start] in "\"'"))
-    if not (
-        written in generations.DROPPED_IN_2 or (is_old_type and not written.startswith(generations.OLD_TYPES_IN_2))
-    ):
+    is_dropped_type = written.startswith(generations.TYPES_DROPPED_IN_2) and written != "core.flow.WaitFor"
+    if not (is_dropped_type or written in generations.DROPPED_IN_2):
         return problem
     return replace(problem, severity="warning", code=_REFUSED, message=f"{problem.message}, and Kestra 2.0 refuses it")
 
