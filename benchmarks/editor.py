@@ -7,6 +7,7 @@ import fcntl
 import os
 import pty
 import select
+import shutil
 import statistics
 import struct
 import subprocess
@@ -42,6 +43,7 @@ class Bare(App):
 
 Bare().run()
 """
+PEERS = {"posting": "Send", "harlequin": "Query Editor"}  # timed if they are on the PATH
 LOG = "io.kestra.plugin.core.log.Log"
 FLOOD = """\
   - id: flood
@@ -59,7 +61,8 @@ class Terminal:
         self._master, slave = pty.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("HHHH", 36, 120, 0, 0))
         looks = {"TERM": "xterm-256color", "COLORTERM": "truecolor", "LC_ALL": "C.UTF-8"}
-        env = os.environ | looks | {"XDG_CONFIG_HOME": str(folder / ".config"), "FLOWDECK_WORKSPACE": str(folder)}
+        homes = {f"XDG_{kind}_HOME": str(folder / ".home") for kind in ("CONFIG", "DATA", "CACHE", "STATE")}
+        env = os.environ | looks | homes | {"FLOWDECK_WORKSPACE": str(folder)}
         env.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed tool has its bytecode.
         self._since = time.perf_counter()
         self.process = subprocess.Popen(command, cwd=folder, env=env, stdin=slave, stdout=slave, stderr=slave)
@@ -130,12 +133,20 @@ def keystroke(command: list[str], text: str, *, running: bool = False) -> tuple[
         return statistics.median(times), terminal.received // len(times)
 
 
-def first_frame(command: list[str], flows: int) -> float:
-    times = []
-    for _ in range(7):
-        with opened(command, {f"f{n}": flow(f"f{n}", 60) for n in range(flows)}) as terminal:
-            times.append(terminal.until("namespace"))
-    return statistics.median(times)
+def first_frames() -> dict[str, float]:
+    """The programs take turns, so that a busy moment on the machine falls on all alike."""
+    programs = {
+        "bare Textual app": ([sys.executable, "-c", BARE_APP], 0, "namespace"),
+        "flowdeck, 10 flows": (FLOWDECK, 10, "namespace"),
+        "flowdeck, 1,000 flows": (FLOWDECK, 1000, "namespace"),
+        **{name: ([path], 0, text) for name, text in PEERS.items() if (path := shutil.which(name))},
+    }
+    times: dict[str, list[float]] = {name: [] for name in programs}
+    for _ in range(9):
+        for name, (command, flows, text) in programs.items():
+            with opened(command, {f"f{n}": flow(f"f{n}", 60) for n in range(flows)}) as terminal:
+                times[name].append(terminal.until(text))
+    return {name: statistics.median(found) for name, found in times.items()}
 
 
 def run_key() -> list[float]:
@@ -174,9 +185,8 @@ def main() -> None:
     took, _ = keystroke(FLOWDECK, flow("typed", 18) + FLOOD, running=True)
     row("  flowdeck, while a task logs 10^6 lines", f"{took:.1f} ms")
     row("First frame")
-    row("  bare Textual app", f"{first_frame([sys.executable, '-c', BARE_APP], 0):.0f} ms")
-    for flows in (10, 1000):
-        row(f"  flowdeck, {flows:,} flows", f"{first_frame(FLOWDECK, flows):.0f} ms")
+    for name, took in first_frames().items():
+        row(f"  {name}", f"{took:.0f} ms")
     first, *later = run_key()
     row("Run key to first log line")
     row("  first run in a new workspace", f"{first:.0f} ms")

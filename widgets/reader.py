@@ -8,7 +8,7 @@ class Reader(VerticalScroll):
     """Scrolls by the same keys as the lists."""
 
     DEFAULT_CSS = "Reader { scrollbar-size: 1 1; }"
-    BINDINGS = [  # noqa: RUF012
+    BINDINGS = [
         Binding("j", "scroll_down"),
         Binding("k", "scroll_up"),
         Binding("g", "scroll_home"),

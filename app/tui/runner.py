@@ -40,7 +40,9 @@ class Runner:
     def __init__(self, app: "FlowdeckApp") -> None:
         self._app, self._workspace = app, app.workspace
         self.engine = DetachedEngine(app.workspace)
-        self._setups = self._shelf.items() if app.workspace.has_store else {}
+        self._setups: dict[str, Setup] = {}
+        if app.workspace.has_store:
+            app.keyboard.attempt(lambda: self._setups.update(self._shelf.items()))
 
     async def ask(self, request: Request) -> str:
         return await asyncio.to_thread(self.engine.ask, request)

@@ -208,7 +208,7 @@ class Area(TextArea):
 
     def scroll_cursor_visible(self, center: bool = False, animate: bool = False) -> Offset:
         """Keep a little context around the cursor, and the start of the lines in sight whenever it can be."""
-        self._recompute_cursor_offset()
+        self._cursor_offset = self.wrapped_document.location_to_offset(self.cursor_location)
         (x, y), before = self._cursor_offset, self.scroll_offset
         width, height = self.scrollable_content_region.size
         room, margin = width - self.gutter_width - 1, 0 if self._selecting else min(_CONTEXT, (height - 1) // 2)

@@ -57,7 +57,7 @@ MOVEMENT = (
     ("g, G", "Go to the first row, the last row"),
     ("Enter", "Open what is selected"),
     ("Space", "Fold or mark a row"),
-    ("Shift+arrows", "Select text"),
+    ("Shift+arrows, Ctrl+A", "Select text, select all"),
     ("Ctrl+C, Ctrl+X, Ctrl+V", "Copy, cut and paste text"),
     ("Ctrl+Z, Ctrl+Y", "Undo and redo an edit"),
     ("Tab, Shift+Tab", "In the editor, accept a completion, or indent and unindent"),

@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from app.tui.flows.study import Finding, study
@@ -30,14 +31,26 @@ class Assistant:
         """How many seconds the last study took."""
 
     async def think(self, work: Callable[[], T]) -> T | None:
-        """Do some analysis in the thread. Half-typed text can be anything, and no text may cost the user the app."""
-        try:
+        """Do some analysis in the thread."""
+        with self._forgiving():
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        return None
+
+    def think_now(self, work: Callable[[], T]) -> T | None:
+        """For a key whose effect must come before that of the next."""
+        with self._forgiving():
+            return self._thread.submit(work).result()
+        return None
+
+    @contextmanager
+    def _forgiving(self) -> Iterator[None]:
+        """Half-typed text can be anything, and no text may cost the user the app."""
+        try:
+            yield
         except FlowdeckError as error:
             self._screen.app.notify(str(error), severity="error")
         except Exception as error:
             self._screen.app.notify(f"A bug in flowdeck stopped it analysing this text: {error!r}", severity="error")
-        return None
 
     def reconsider(self, *, after_pause: bool = False) -> None:
         # A text that is slow to study waits for a longer pause, since the thread competes with typing.

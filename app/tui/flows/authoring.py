@@ -67,7 +67,8 @@ class Authoring:
 
     def cannot_next_problem(self) -> str | None:
         has_problems = self._screen.study and self._screen.study.findings
-        return None if has_problems or self._failed_task() else "There is no problem or failure to go to"
+        has_failed = self._screen.live and self._screen.live.execution.state is State.FAILED
+        return None if has_problems or has_failed else "There is no problem or failure to go to"
 
     async def do_next_problem(self) -> None:
         """Errors, then the task that failed, then everything else."""

@@ -59,11 +59,11 @@ class Completing:
     def _request(self, *, asked: bool, fix: Fix | None = None) -> None:
         self._asked, self._typed_at = asked, self._here()
         self._editor.intercept = self._editor.intercept or self._take_early_tab
-        self._screen.run_worker(partial(self._offer, fix), group="completion", exclusive=True)
+        self._screen.run_worker(partial(self._offer, fix), group="completion", exclusive=True)  # type: ignore[arg-type]
 
     def _take_early_tab(self, key: str) -> bool:
         """Tab completes a word even if it comes before the popup does, as over a slow link."""
-        found = self._find()() if key == "tab" else []
+        found = self._screen.assistant.think_now(self._find()) if key == "tab" else []
         if not found or found[0].start == self._editor.index(self._editor.cursor_location):
             return False
         self.dismiss()
@@ -99,7 +99,7 @@ class Completing:
         offer, self._typed_at = self._offers[index], None
         if self._offered_at != self._here():
             # The user typed on, and accepted before the list had caught up.
-            found = self._find()()
+            found = self._screen.assistant.think_now(self._find()) or []
             label = offer.label if isinstance(offer, Completion) and index else None
             if (fresh := next((each for each in found if label in (None, each.label)), None)) is None:
                 return

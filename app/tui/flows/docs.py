@@ -35,11 +35,11 @@ class Docs:
 
     async def _follow(self) -> None:
         await asyncio.sleep(_DELAY)
-        if self._screen.assistant.is_current and self._screen.editor.intercept is None:
+        if self._screen.flow and self._screen.assistant.is_current and self._screen.editor.intercept is None:
             keys = self._screen.app.keyboard.keys_of
             nothing = f"What is under the cursor is explained here.\n\n{keys('complete')} offers what can be written."
             self._show(await self.here() or Text(nothing, "dim"))
-        elif self._screen.study is None:
+        elif self._screen.flow is None:
             self._show(Text("In a flow, what is under the cursor is explained here.", "dim"))
 
     def show_note(self, title: str, body: str) -> None:

@@ -1,6 +1,7 @@
 """An open file: its text, and how that stands to what is on disk."""
 
 import re
+from functools import lru_cache
 from pathlib import Path
 
 from engine.errors import FlowdeckError
@@ -19,6 +20,7 @@ class Document:
         self.path = path
         self._signature: tuple[int, ...] | None = None
         self._newline, self._bom = "\n", ""
+        self._odd_ends: dict[str, str] = {}  # The lines that end otherwise than most do.
         self.saved = self._read()
         """The file's text when the user last saw it, or `None` if there is no file."""
         self.theirs: str | None = None
@@ -39,7 +41,7 @@ class Document:
     @property
     def readable(self) -> str:
         """The text with a stand-in for each byte that is not UTF-8."""
-        return self.text if self.text.isascii() else _UNDECODED.sub("\ufffd", self.text)
+        return _readable(self.text)
 
     @property
     def unsaved(self) -> bool:
@@ -64,7 +66,8 @@ class Document:
         self.look_at_disk()
         if self.theirs is not None:
             raise FlowdeckError(f"{self.path.name} changed on disk, so it was not saved")
-        content = self._bom + self.text.replace("\n", self._newline)
+        *lines, last = self.sheet.lines
+        content = self._bom + "".join(line + self._odd_ends.get(line, self._newline) for line in lines) + last
         try:
             write_atomically(self.path, content.encode(errors="surrogateescape"))
         except OSError as error:
@@ -84,8 +87,16 @@ class Document:
         if "\0" in content:
             raise FlowdeckError(f"{self.path.name} is not UTF-8 text", hint="if it is text, save it as UTF-8")
         self._bom = _BOM if content.startswith(_BOM) else ""
-        self._newline = max(("\r\n", "\n", "\r"), key=content.count) if "\r" in content else "\n"
-        return content.removeprefix(_BOM).replace("\r\n", "\n").replace("\r", "\n")
+        parts = re.split(r"(\r\n|\r|\n)", content.removeprefix(_BOM))
+        lines, ends = parts[::2], parts[1::2]
+        self._newline = max(("\n", "\r\n", "\r"), key=ends.count)
+        self._odd_ends = {line: end for line, end in zip(lines, ends, strict=False) if end != self._newline}
+        return "\n".join(lines)
+
+
+@lru_cache(maxsize=1)
+def _readable(text: str) -> str:
+    return text if text.isascii() else _UNDECODED.sub("\ufffd", text)
 
 
 def _signature(path: Path) -> tuple[int, ...] | None:

@@ -73,6 +73,13 @@ class FileCommands:
         if template := await self._app.ask(Picker("New flow: start from", choices)):
             await self._make_flow("New flow", template, "")
 
+    def open_or_begin(self, path: Path) -> None:
+        """A file that is not there yet begins as a blank flow, which is written only when the user saves it."""
+        if not (path.exists() or self._files.get(path)):
+            flow_id = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII)
+            self._files.open(path).restore(templates.renamed(templates.BLANK, _FIRST_NAMESPACE, flow_id), None)
+        self._screen.jump(path)
+
     async def do_new_file(self) -> None:
         if path := await self._ask_path("New file", ""):
             self._create(path, "")

@@ -22,10 +22,26 @@ _TELLING = ("BREAKPOINT", "PAUSED", "RUNNING", "RETRYING", "FAILED", "KILLED", "
 
 
 class Progress(NamedTuple):
-    """All the runs of one task."""
+    """All the runs of one task, summed up. `note` follows its name."""
 
     state: str
-    runs: "list[TaskRun]"
+    note: Text
+    started: float
+    ended: float | None
+
+    @classmethod
+    def of(cls, runs: "list[TaskRun]") -> "Progress":
+        found = {run.state for run in runs}
+        ends = [end for run in runs if (end := run.ended) is not None]
+        note = Text()
+        if len(runs) > 1:
+            note.append(f" {len(ends)}/{len(runs)}", "dim")
+        elif len(runs[0].attempts) > 1:
+            note.append(f" ×{len(runs[0].attempts)}", "yellow")
+        if all(run.source == "reuse" for run in runs):
+            note.append(f" {states.REUSED_MARK}", "dim")
+        state = next((state for state in _TELLING if state in found), runs[-1].state)
+        return cls(state, note, runs[0].started, max(ends) if len(ends) == len(runs) else None)
 
 
 class Marks:
@@ -34,15 +50,17 @@ class Marks:
     def __init__(self, screen: "FlowsScreen") -> None:
         self._screen = screen
         self._progress: dict[str, Progress] = {}
+        self._summed: object = None
         self._severities: dict[Node, list[str]] = {}
         self._setup: Setup | None = None
 
     def update(self) -> None:
         screen = self._screen
-        runs: dict[str, list[TaskRun]] = defaultdict(list)
-        for run in screen.live.task_runs.values() if screen.live else ():
-            runs[run.task_id].append(run)
-        self._progress = {task_id: Progress(_state_of(found), found) for task_id, found in runs.items()}
+        if self._summed != (version := screen.live and (screen.live, screen.live.revision)):
+            runs: dict[str, list[TaskRun]] = defaultdict(list)
+            for run in screen.live.task_runs.values() if screen.live else ():
+                runs[run.task_id].append(run)
+            self._summed, self._progress = version, {task_id: Progress.of(found) for task_id, found in runs.items()}
         self._setup = screen.app.runner.setup(screen.flow.name) if screen.flow and screen.study else None
         self._severities = defaultdict(list)
         if (study := screen.study) and screen.assistant.is_current:
@@ -84,15 +102,8 @@ class Marks:
         marks = Text.assemble(*((f" {mark.glyph}", mark.style) for mark in self._debugging(node)))
         aside = tally(self._severities.get(node, ()))
         if progress and (live := self._screen.live):
-            runs = progress.runs
-            if len(runs) > 1:
-                marks.append(f" {sum(run.ended is not None for run in runs)}/{len(runs)}", "dim")
-            elif len(runs[0].attempts) > 1:
-                marks.append(f" ×{len(runs[0].attempts)}", "yellow")
-            if all(run.source == "reuse" for run in runs):
-                marks.append(f" {states.REUSED_MARK}", "dim")
-            took = max(run.ended or live.now for run in runs) - runs[0].started
-            aside = aside or Text(units.duration(took), "dim")
+            marks.append(progress.note)
+            aside = aside or Text(units.duration((progress.ended or live.now) - progress.started), "dim")
         return Look(glyph, marks, aside)
 
     def strip(self) -> Text:
@@ -100,8 +111,3 @@ class Marks:
         study = self._screen.study
         tasks = [node for node in study.nodes if node.kind == "task" and node.depth == 0] if study else []
         return Text("  ").join(Text.assemble(self.look(node).glyph, " ", literal(node.name)) for node in tasks[:20])
-
-
-def _state_of(runs: "list[TaskRun]") -> str:
-    found = {run.state for run in runs}
-    return next((state for state in _TELLING if state in found), runs[-1].state)

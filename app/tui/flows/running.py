@@ -68,10 +68,10 @@ class Running:
         return None if self._screen.study else self._lacks_flow()
 
     async def do_run(self) -> None:
-        if self._screen.flow:
-            await self._start()
-        else:
+        if self._screen.study and self._screen.study.document is None:
             self._app.keyboard.perform("run_tests")
+        else:
+            await self._start()
 
     async def do_run_with_inputs(self) -> None:
         await self._start(ask=True)

@@ -132,7 +132,7 @@ class FlowsScreen(Page):
     def _open_last(self) -> None:
         restored = self.files.all
         if self.app.first_file:
-            self.jump(self.app.first_file.absolute())
+            self.commands.open_or_begin(self.app.first_file.absolute())
         elif last := self.files.last_place():
             self.jump(*last)
         elif restored:
@@ -268,8 +268,7 @@ class FlowsScreen(Page):
 
     def redraw_marks(self) -> None:
         self.marks.update()
-        study, live = self.study, self.live
-        is_edited = study and live and study.text != live.document.source.text
+        study, is_edited = self.study, self.watching and self.watching.is_edited
         remark = " (stale)" if study and study.is_stale else " (edited since run)" if is_edited else ""
         self.topology_pane.set_title(Text.assemble("Topology", (remark * (not self.has_class("-narrow")), "dim")))
         self.topology_pane.view.redraw()

@@ -157,7 +157,7 @@ class WelcomePane(Pane):
     WelcomePane {
         align: center middle;
         & > * { width: 60; max-width: 100%; }
-        & > Static { padding: 1; }
+        & > Static { padding: 1 2; }
         & > TextLines { width: 60; height: 3; }
     }
     """
@@ -171,7 +171,8 @@ class WelcomePane(Pane):
         self._flows = screen
         self._menu = TextLines()
         self._menu.show(
-            Line(Text.assemble(f"{label:<22}", (note, "dim")), subject=action) for action, label, note in self._CHOICES
+            Line(Text.assemble(f"{label:<22}", (note, "dim")), Text(" "), subject=action)
+            for action, label, note in self._CHOICES
         )
         folder = literal(f"{screen.app.workspace.root.name}/", "blue")
         heading = Text.assemble(("Write, run and debug Kestra flows.\n\n", "bold"), "No flows yet in ", folder)

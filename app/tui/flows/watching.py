@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from app.server.control import servers
 from app.tui.execution.controls import ExecutionControls
 from app.tui.execution.live import LiveExecution
 from app.tui.execution.log_pane import LogPane
@@ -40,6 +41,7 @@ class Watching:
         self.log = LogPane()
         self._panes = (self.log, GanttPane(), OutputsPane())
         self._change: int | None = None
+        self._ran_text = ""
         self._followed_task: str | None = None
         self._held: tuple[str, int] | None = None
 
@@ -52,11 +54,13 @@ class Watching:
         screen.delegates += [Running(screen, controls := ExecutionControls(screen)), controls]
         screen.app.runner.engine.warm_up()
         Poller(screen, self._workspace, self._look)
+        if servers(self._workspace):
+            screen.app.set_badge("serve", Text("serve: on", "green"))
         screen.set_interval(_ORPHAN_INTERVAL, self._settle_orphans)
 
     def fold(self, width: int) -> None:
         """A very wide terminal has room for the log and the Gantt at once."""
-        panes = [self._screen.problems_pane, *self._panes]
+        panes: list[Pane] = [self._screen.problems_pane, *self._panes]
         groups = [panes[:2], panes[2:]] if width >= _SIDE_BY_SIDE else [panes]
         if self.log.is_mounted and list(self.log.tabs) != groups[0]:
             for group in groups:
@@ -112,6 +116,8 @@ class Watching:
         execution = self.latest.get((flow.namespace, flow.id)) if flow else None
         is_kept = execution and self._workspace.store.executions.get(execution.id)
         self._show(LiveExecution(self._workspace, execution.id) if execution and is_kept else None)
+        if self.live is None and not self._screen.below.has_focus_within:
+            self._screen.problems_pane.reveal()
 
     def watch_execution(self, execution_id: str) -> None:
         """Show an execution that the user has just started, unless they have since turned to another flow."""
@@ -127,7 +133,11 @@ class Watching:
             return
         if self.live:
             self.live.stop()
-        self.live, self._followed_task = live, self._screen.task_id
+        self.live, self._followed_task, self._ran_text = live, self._screen.task_id, ""
+        if live:
+            with suppress(FlowdeckError):
+                ran = live.execution
+                self._ran_text = self._workspace.store.revisions.source(ran.namespace, ran.flow_id, ran.revision)
         for pane in self._panes:
             pane.show(live)
         if live:
@@ -135,13 +145,18 @@ class Watching:
             live.follow(self._screen)
         self._changed()
 
+    @property
+    def is_edited(self) -> bool:
+        """Whether the text in the editor is no longer the one that ran."""
+        document = self._screen.document
+        return bool(self.live and document and document.text != self._ran_text)
+
     def _changed(self) -> None:
         screen, held = self._screen, self.live and self.live.held
-        if self.live and held and self._held != (self.live.execution.id, held.number):
-            self._held = self.live.execution.id, held.number
-            # The cursor follows the debugger, but is never taken from someone who has been typing.
-            if screen.document and screen.document.text == self.live.document.source.text:
-                self.go_to_task(held.task_id)
+        before, self._held = self._held, (self.live.execution.id, held.number) if self.live and held else None
+        # The cursor follows the debugger, but is never taken from someone who has been typing.
+        if held and self._held != before and not self.is_edited:
+            self.go_to_task(held.task_id)
         screen.redraw_marks()
 
     def go_to_task(self, task_id: str) -> None:
@@ -160,7 +175,7 @@ class Watching:
         """The keys that the state of the run calls for."""
         if self.live is None:
             return ()
-        if self.live.held:
+        if self._held:
             return ("debug:Continue", "step", "rerun_from_here", "mock", "kill", "open_execution:Inspect")
         if self.live.execution.state is State.PAUSED:
             return ("debug:Resume", "kill")

@@ -34,6 +34,9 @@ class Page(Screen[None], inherit_bindings=False):
 
     def __init__(self) -> None:
         super().__init__()
+        # Textual sets these only after the first layout, which would then be painted twice.
+        for length, steps in zip(self.app.size, (self.HORIZONTAL_BREAKPOINTS, self.VERTICAL_BREAKPOINTS), strict=True):
+            self.add_class(max(step for step in steps or () if step[0] <= length)[1], update=False)
         self.header = Header()
         self.footer = Footer()
         self._place = Text()

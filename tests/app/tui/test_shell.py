@@ -9,7 +9,7 @@ from app.tui.app import FlowdeckApp
 from app.tui.shell.help import key_reference
 from app.tui.shell.preferences import Preferences
 from engine.errors import FlowdeckError
-from tests.support.pilot import command, loses, opened, press, screen_text, sees
+from tests.support.pilot import command, loses, opened, press, screen_text, sees, until
 from widgets.choices import best_matches
 
 ROOT = Path(__file__).parents[3]
@@ -89,3 +89,16 @@ async def test_ascii_leaves_no_other_character_on_screen(workspace):
     async with opened(workspace, ascii=True) as app:
         await sees(app, "o say")
         assert screen_text(app).isascii()
+
+
+async def test_panes_are_resized_and_a_wide_terminal_shows_log_and_gantt_at_once(workspace):
+    workspace.save_flow(FLOW)
+    async with opened(workspace, size=(200, 50)) as app:
+        await sees(app, "[Problems]  Log ", "[Gantt]  Outputs")
+        width = app.flows.flows_pane.outer_size.width
+        await press(app, "shift+f6", ">")
+        await until(app, lambda: app.flows.flows_pane.outer_size.width == width + 4)
+    async with opened(workspace) as app:
+        height = app.flows.below.outer_size.height
+        await press(app, "f6", "f6", ">")
+        await until(app, lambda: app.flows.below.outer_size.height == height + 2)

@@ -19,6 +19,7 @@ def typed_into(document, text="# "):
     [
         (b"a: 1\nb: 2", b"# a: 1\nb: 2"),
         (b"a: 1\r\nb: 2\r\n", b"# a: 1\r\nb: 2\r\n"),
+        (b"a: 1\nb: 2\r\nc: 3\n", b"# a: 1\nb: 2\r\nc: 3\n"),
         (b"a: 1\rb: 2\r", b"# a: 1\rb: 2\r"),
         (b"\xef\xbb\xbfa: 1\n", b"\xef\xbb\xbf# a: 1\n"),
         (b"a: caf\xe9\x0c\n", b"# a: caf\xe9\x0c\n"),

@@ -1,5 +1,7 @@
 """Working with files in the Flows screen, by keys alone."""
 
+import pytest
+
 from tests.support.pilot import command, loses, opened, press, screen_text, sees, until, write
 
 FLOW = """
@@ -125,3 +127,35 @@ async def test_a_new_file_cannot_leave_the_workspace_or_replace_another(workspac
         await sees(app, "leads outside")
         await press(app, "ctrl+u", *"gr", "tab", "enter")
         await sees(app, "greet.yaml already exists")
+
+
+async def test_a_file_that_is_not_there_begins_as_a_blank_flow(workspace):
+    path = workspace.root / "my new.yaml"
+    async with opened(workspace, path) as app:
+        await sees(app, "my new.yaml *", "id: my_new", "No problems.")
+        assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "complaint"), [(".flowdeck/store.db", "not a database"), ("flowdeck.toml", "flowdeck.toml")]
+)
+async def test_a_broken_store_or_settings_file_is_explained_and_editing_goes_on(workspace, name, complaint):
+    path = workspace.write("greet.yaml", FLOW)
+    workspace.write(name, "this is neither SQLite nor TOML " * 100)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+r")
+        await sees(app, complaint)
+        await press(app, "#", "ctrl+s")
+        await until(app, lambda: path.read_text().startswith("#"))
+        await press(app, "ctrl+o")
+
+
+async def test_closing_asks_before_it_drops_unsaved_text(workspace):
+    workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, *"# mine", "enter", "escape", "X")
+        await sees(app, "Drop the unsaved changes")
+        await press(app, "n", "X", "y")
+        await loses(app, "# mine")
+        await sees(app, "id: greet")
+    assert not list(workspace.state.glob("drafts/*"))

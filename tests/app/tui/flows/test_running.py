@@ -167,3 +167,17 @@ async def test_a_scheduled_flow_can_start_as_its_trigger_on_a_date(workspace):
         await sees(app, "on the date")
         await press(app, "tab", *"2024-02-29", "enter")
         await sees(app, "for 2024/02/29")
+
+
+async def test_a_flow_test_is_checked_as_it_is_typed_and_run_by_the_run_key(workspace):
+    workspace.write("steps.yaml", STEPS.replace("valeu", "value"))
+    async with opened(workspace) as app:
+        await press(app, "ctrl+r")
+        await ended(app, "SUCCESS")
+        await press(app, "escape", "T")
+        (test,) = await until(app, lambda: workspace.flows.scan(tests=True))
+        app.flows.jump(test.path)
+        await press(app, "ctrl+home", *"oops: 1", "enter")
+        await sees(app, "Problems 1", '"oops"')
+        await press(app, "ctrl+r")
+        await sees(app, "passed")
