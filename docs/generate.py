@@ -22,8 +22,8 @@ def commands() -> str:
 
 def settings() -> str:
     rows = (
-        f"| `{key}` | `FLOWDECK_{field.name.upper()}` | {type_words(field.shape)} | {default_words(field)} | {field.doc} |"
-        for key, field in model_shape(Settings, False).fields.items()
+        f"| `{key}` | `FLOWDECK_{each.name.upper()}` | {type_words(each.shape)} | {default_words(each)} | {each.doc} |"
+        for key, each in model_shape(Settings, False).fields.items()
     )
     header = "| In `flowdeck.toml` | Variable | Type | Default | Meaning |\n| --- | --- | --- | --- | --- |"
     return "\n\n".join([NOTICE, "# Settings", "\n".join([header, *rows])]) + "\n"

@@ -1,15 +1,15 @@
 """Temporal's development server."""
 
 import subprocess
+from contextlib import contextmanager
 
 import pytest
 
 from tests.services.harness import HOST, find_module, find_program, free_port, running, service_folder
 
 
-@pytest.fixture(scope="session")
-def temporal():
-    """Its address."""
+@contextmanager
+def temporal_running():
     find_module("temporalio")
     program, port = find_program("temporal"), free_port()
     address = f"{HOST}:{port}"
@@ -22,4 +22,11 @@ def temporal():
         return subprocess.run(asking, capture_output=True, check=False).returncode == 0
 
     with service_folder("temporal") as folder, running(command, folder, ready=has_namespace, env=quiet):
+        yield address
+
+
+@pytest.fixture(scope="session")
+def temporal():
+    """Its address."""
+    with temporal_running() as address:
         yield address
