@@ -1,7 +1,7 @@
 """What DuckDB and SQLite share: the database is a file, which can come from and go to internal storage."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -21,6 +21,8 @@ class FileOutputs(Group):
 
 class Embedded(Login):
     """Each database says what its URL names, and what to start from."""
+
+    later_variables: ClassVar[tuple[str, ...] | None] = ("workingDir", "outputFiles", "temp", "dbFilePath")
 
     __slots__ = ()
 

@@ -141,6 +141,8 @@ class Runner:
 class QueryTask(Script, Task, metaclass=Grouped):
     """One statement."""
 
+    later_variables = ()
+
     after_sql: AfterSql = field(default=None, name="afterSQL")
 
     obsolete = {"outputFiles": "only DuckDB and SQLite write files"}
@@ -161,6 +163,8 @@ class QueryTask(Script, Task, metaclass=Grouped):
 
 class QueriesTask(Script, Task, metaclass=Grouped):
     """Several statements."""
+
+    later_variables = ()
 
     transaction: Annotated[bool, "Undo every statement if one fails."] = True
 
@@ -185,6 +189,8 @@ class QueriesTask(Script, Task, metaclass=Grouped):
 
 class QueryTrigger(Script, PollingTrigger, metaclass=Grouped):
     """Fires when a query returns rows."""
+
+    later_variables = ()
 
     fetch_type: Annotated[Literal["STORE", "FETCH", "FETCH_ONE"], _FETCH_DOC] = "FETCH"
     after_sql: AfterSql = field(default=None, name="afterSQL")
