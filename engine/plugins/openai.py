@@ -7,10 +7,10 @@ from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import POSITIVE, Between, Code, Model
 from engine.plugins.ai.conversation import Media, ToolSpec
-from engine.plugins.ai.endpoints import Endpoint, bearer_api, record_usage
+from engine.plugins.ai.endpoints import bearer_api, record_usage
 from engine.plugins.ai.provider.openai_style import function_tool
 from engine.plugins.ai.turns import ProviderTask, note_completion
-from engine.plugins.web_api import given, json_object
+from engine.plugins.web_api import Api, given, json_object
 
 _SIZES = {"SMALL": "256x256", "MEDIUM": "512x512", "LARGE": "1024x1024"}
 _RESPONSE_METRICS = {
@@ -25,7 +25,7 @@ class _OpenAi(ProviderTask):
 
     user: Annotated[str | None, "An id of your end user, for OpenAI's abuse checks."] = None
 
-    def api(self, context: RunContext) -> Endpoint:
+    def api(self, context: RunContext) -> Api:
         return bearer_api(context, "OPENAI", self.api_key)
 
 
@@ -239,7 +239,7 @@ class CreateImage(_OpenAi, tag="io.kestra.plugin.openai.CreateImage"):
             "user": self.user,
         }
         with await self.api(context).post("/images/generations", request) as reply:
-            images = [image.get("url") or b64decode(image["b64_json"]) for image in reply["data"]]
+            images: list[Any] = [image.get("url") or b64decode(image["b64_json"]) for image in reply["data"]]
         for index, image in enumerate(images):
             if isinstance(image, bytes):
                 (path := context.temporary(".png")).write_bytes(image)

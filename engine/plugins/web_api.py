@@ -3,18 +3,22 @@
 import asyncio
 import json
 from collections.abc import Container, Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
+from typing import Annotated, Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
+from engine.expressions import to_text
+from engine.model.plugin import Task
 from engine.plugins.core.http.client import Call, Reply, StatusError, send
 from engine.plugins.core.http.options import HttpOptions
 
 REQUEST_CHECK = "a local server that checks the request"
 
+_PASSING = (408, 429, 500, 502, 503, 504, 529)
 _RETRIES = 2
 _FIRST_WAIT = 0.5
 _LONGEST_WAIT = 60.0
@@ -78,6 +82,53 @@ def reading(reply: Reply) -> Iterator[Any]:
         raise TaskError(f"the answer from {reply.host} is not in the form of its API: it has {kind}") from None
 
 
+class Api(Struct):
+    """One service's JSON API, as one task uses it. Read each answer in a `with` block."""
+
+    context: RunContext
+    url: str
+    headers: Mapping[str, str] = {}
+    options: HttpOptions = HttpOptions()
+    params: Mapping[str, Any] = {}
+    is_repeatable: bool = False
+    """Whether a POST, like a GET, may be sent again after a server's error."""
+
+    async def get(self, path: str, params: Mapping[str, Any] = {}) -> AbstractContextManager[Any]:
+        return reading(await self.send("GET", path, params=params))
+
+    async def post(self, path: str, body: Mapping[str, Any]) -> AbstractContextManager[Any]:
+        """Only the entries that are set are sent."""
+        return reading(await self.send("POST", path, json=given(body)))
+
+    async def send(self, method: str, path: str, *, params: Mapping[str, Any] = {}, **body: Any) -> Reply:
+        """The body is `json` or `form`."""
+        query = [(name, to_text(value)) for name, value in given({**self.params, **params}).items()]
+        call = Call(method, self.url.strip().rstrip("/") + path, self.headers, query, shows_path=True, **body)
+        retry_on = _PASSING if self.is_repeatable or method == "GET" else (429,)
+        return await call_api(self.context, call, self.options, retry_on=retry_on)
+
+
+class ApiTask(Task):
+    """A task that calls a service, with Kestra's usual `options`."""
+
+    tested_with = REQUEST_CHECK
+
+    options: Annotated[HttpOptions, "How to connect."] = HttpOptions()
+
+
+def segment(text: object) -> str:
+    """A value as one step of a path, whatever it holds."""
+    from urllib.parse import quote
+
+    if (step := str(text).strip()) in ("", ".", ".."):
+        raise TaskError(f'"{step}" cannot be an id or a name')
+    return quote(step, safe="")
+
+
+def with_scheme(site: str) -> str:
+    return site if "://" in site else f"https://{site.strip()}"
+
+
 def json_object(text: str, name: str) -> dict[str, Any]:
     """The JSON that a flow wrote in a property. Line breaks inside its strings are let pass."""
     try:
@@ -91,3 +142,9 @@ def json_object(text: str, name: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise TaskError(f'"{name}" must be a JSON object, in braces')
     return value
+
+
+def own_description(context: RunContext) -> str | None:
+    """The task's `description`, rendered. Kestra's tasks that file a ticket take its text from there."""
+    text = context.spec.options.description if context.spec else None
+    return text and context.render(text)

@@ -1,23 +1,18 @@
 """Where each provider's API is and how to log in to it, for the `ai` plugin and the providers' own alike."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import Annotated, Any
 
-from msgspec import Struct
-
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY
-from engine.plugins.core.http.client import Call
-from engine.plugins.core.http.options import HttpOptions, Logged, Timeouts
-from engine.plugins.web_api import base_url, bearer, call_api, given, reading
+from engine.plugins.core.http.options import HttpOptions, Timeouts
+from engine.plugins.web_api import Api, base_url, bearer, segment
 
 ApiKey = Annotated[str, "The API key.", CREDENTIAL, NOT_EMPTY]
 
-# The wait and the statuses are those of the providers' own clients: a model is silent until it has finished.
+# The wait is that of the providers' own clients: a model is silent until it has finished.
 _TIMEOUTS = Timeouts(read_idle_timeout=timedelta(minutes=10))
-_PASSING = (408, 429, 500, 502, 503, 504, 529)
 _BEARER_APIS = {
     "DEEPSEEK": "https://api.deepseek.com/v1",
     "MISTRAL": "https://api.mistral.ai/v1",
@@ -28,38 +23,25 @@ _BEARER_APIS = {
 }
 
 
-class Endpoint(Struct):
-    """One provider's API, as one task uses it."""
-
-    context: RunContext
-    url: str
-    headers: Mapping[str, str] = {}
-    params: list[tuple[str, str]] = []
-    logs: list[Logged] = []
-
-    async def post(self, path: str, body: Mapping[str, Any]) -> AbstractContextManager[Any]:
-        """Send the entries that are set. Read the answer in a `with` block."""
-        call = Call("POST", self.url.rstrip("/") + path, self.headers, self.params, json=given(body), shows_path=True)
-        options = HttpOptions(timeout=_TIMEOUTS, logs=self.logs)
-        return reading(await call_api(self.context, call, options, retry_on=_PASSING))
+def model_api(context: RunContext, url: str, headers: Mapping[str, str] = {}) -> Api:
+    """Asking a model twice does no harm, so a request is also tried again after a server's error."""
+    return Api(context, url, headers, HttpOptions(timeout=_TIMEOUTS), is_repeatable=True)
 
 
-def bearer_api(context: RunContext, service: str, key: str, url: str | None = None) -> Endpoint:
-    return Endpoint(context, url or base_url(context, service, _BEARER_APIS[service]), bearer(key))
+def bearer_api(context: RunContext, service: str, key: str, url: str | None = None) -> Api:
+    return model_api(context, url or base_url(context, service, _BEARER_APIS[service]), bearer(key))
 
 
-def anthropic_api(context: RunContext, key: str, url: str | None = None) -> Endpoint:
+def anthropic_api(context: RunContext, key: str, url: str | None = None) -> Api:
     url = url or base_url(context, "ANTHROPIC", "https://api.anthropic.com") + "/v1"
-    return Endpoint(context, url, {"x-api-key": key, "anthropic-version": "2023-06-01"})
+    return model_api(context, url, {"x-api-key": key, "anthropic-version": "2023-06-01"})
 
 
-def gemini_api(context: RunContext, key: str, model: str, url: str | None = None) -> Endpoint:
+def gemini_api(context: RunContext, key: str, model: str, url: str | None = None) -> Api:
     """Its paths are the model's methods, such as ":generateContent"."""
-    from urllib.parse import quote
-
     url = url or base_url(context, "GOOGLE_GEMINI", "https://generativelanguage.googleapis.com") + "/v1beta"
-    name = quote(model.strip().removeprefix("models/"), safe="")
-    return Endpoint(context, f"{url.rstrip('/')}/models/{name}", {"x-goog-api-key": key})
+    name = segment(model.strip().removeprefix("models/"))
+    return model_api(context, f"{url.rstrip('/')}/models/{name}", {"x-goog-api-key": key})
 
 
 def record_usage(context: RunContext, usage: Mapping[str, Any] | None, names: Mapping[str, str]) -> None:

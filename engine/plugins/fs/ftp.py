@@ -1,7 +1,7 @@
 """Files over FTP."""
 
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ from engine.plugins.fs.place import Place
 class FtpOptions(Model):
     """How long to wait for the server. PT0S waits for ever."""
 
-    unsupported = ("controlKeepAliveTimeout", "controlKeepAliveReplyTimeout")
+    unsupported: ClassVar[tuple[str, ...]] = ("controlKeepAliveTimeout", "controlKeepAliveReplyTimeout")
 
     connection_timeout: Annotated[timedelta, "For a connection."] = timedelta(seconds=30)
     socket_timeout: Annotated[timedelta, "For the answer to a command."] = timedelta(seconds=30)
@@ -34,7 +34,7 @@ class FtpServer(remote.Remote):
 
     __slots__ = ()
     tested_with = "a real FTP server (pyftpdlib)"
-    unsupported = ("proxyHost", "proxyPort", "proxyType")
+    unsupported: ClassVar[tuple[str, ...]] = ("proxyHost", "proxyPort", "proxyType")
     obsolete = {"enableSshRsa1": "FTP does not use SSH"}
 
     host: Annotated[str, "The server.", NOT_EMPTY]

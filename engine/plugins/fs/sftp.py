@@ -1,6 +1,6 @@
 """Files over SFTP."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Between
@@ -13,7 +13,7 @@ class SftpServer(SshServer, remote.Remote):
     """Where the server is, and how to log in."""
 
     __slots__ = ()
-    unsupported = (
+    unsupported: ClassVar[tuple[str, ...]] = (
         "keyExchangeAlgorithm", "proxyAddress", "proxyHost", "proxyPassword", "proxyPort", "proxyType", "proxyUser",
         "proxyUsername",
     )  # fmt: skip

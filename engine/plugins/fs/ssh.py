@@ -1,6 +1,6 @@
 """Commands on another machine."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -14,7 +14,7 @@ class SshServer(Group):
     """What commands and SFTP share."""
 
     __slots__ = ()
-    extra = ("ssh", "paramiko")
+    extra: ClassVar[tuple[str, str] | None] = ("ssh", "paramiko")
     tested_with = "a real OpenSSH server"
 
     host: Annotated[str, "The server.", NOT_EMPTY]

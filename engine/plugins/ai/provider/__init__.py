@@ -10,9 +10,8 @@ from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, camel_case
 from engine.model.plugin import Plugin
 from engine.plugins.ai.conversation import Answer, Chat, TokenUsage
-from engine.plugins.ai.endpoints import Endpoint
 from engine.plugins.core.http.options import Logged
-from engine.plugins.web_api import REQUEST_CHECK
+from engine.plugins.web_api import REQUEST_CHECK, Api
 
 Vector = list[float]
 
@@ -23,7 +22,7 @@ class ModelProvider(Plugin):
     """A model, and the service that runs it."""
 
     tested_with = REQUEST_CHECK
-    unsupported = ("clientPem", "caPem")
+    unsupported: ClassVar[tuple[str, ...]] = ("clientPem", "caPem")
     obsolete = {"configuration": "it belongs on the task, beside the provider"}
 
     lacks: ClassVar[tuple[str, ...]] = ()
@@ -42,7 +41,8 @@ class ModelProvider(Plugin):
                 raise TaskError(f'{type(self).__name__} has no setting "{camel_case(name)}"', hint="remove it")
         logs: list[Logged] = ["REQUEST_BODY"] if configuration.log_requests else []
         logs += ["RESPONSE_BODY"] if configuration.log_responses else []
-        return await self.ask(replace(self.api(context), logs=logs), chat)
+        api = self.api(context)
+        return await self.ask(replace(api, options=replace(api.options, logs=logs)), chat)
 
     async def embed(self, context: RunContext, texts: list[str]) -> tuple[list[Vector], TokenUsage]:
         api, usage = self.api(context), TokenUsage()
@@ -55,13 +55,13 @@ class ModelProvider(Plugin):
             usage += TokenUsage.of(tokens, 0)
         return vectors, usage
 
-    def api(self, context: RunContext) -> Endpoint:
+    def api(self, context: RunContext) -> Api:
         raise NotImplementedError
 
-    async def ask(self, api: Endpoint, chat: Chat) -> Answer:
+    async def ask(self, api: Api, chat: Chat) -> Answer:
         raise NotImplementedError
 
-    async def embed_batch(self, api: Endpoint, texts: list[str]) -> tuple[list[Vector], int | None]:
+    async def embed_batch(self, api: Api, texts: list[str]) -> tuple[list[Vector], int | None]:
         """The vectors, in order, and the tokens that they cost."""
         raise TaskError(f"{type(self).__name__} has no embedding models", hint="use another provider for embeddings")
 

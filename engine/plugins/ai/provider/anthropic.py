@@ -5,8 +5,9 @@ from typing import Annotated, Any
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, TokenUsage, ToolCall
-from engine.plugins.ai.endpoints import ApiKey, Endpoint, anthropic_api
+from engine.plugins.ai.endpoints import ApiKey, anthropic_api
 from engine.plugins.ai.provider import ModelProvider
+from engine.plugins.web_api import Api
 
 _ANSWER_TOKENS = 1024
 _LEAST_THINKING_TOKENS = 1024
@@ -27,10 +28,10 @@ class Anthropic(ModelProvider, tag="io.kestra.plugin.ai.provider.Anthropic"):
     api_key: ApiKey
     max_tokens: Annotated[int | None, "The most tokens to generate. By default 1024, beyond thinking.", POSITIVE] = None
 
-    def api(self, context: RunContext) -> Endpoint:
+    def api(self, context: RunContext) -> Api:
         return anthropic_api(context, self.api_key, self.base_url)
 
-    async def ask(self, api: Endpoint, chat: Chat) -> Answer:
+    async def ask(self, api: Api, chat: Chat) -> Answer:
         configuration = chat.configuration
         messages = [{"role": message.role, "content": [*map(_block, message.parts)]} for message in chat.messages]
         for each in chat.rounds:

@@ -6,9 +6,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE, Model
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, TokenUsage, ToolCall
-from engine.plugins.ai.endpoints import ApiKey, Endpoint, gemini_api
+from engine.plugins.ai.endpoints import ApiKey, gemini_api
 from engine.plugins.ai.provider import ModelProvider, Vector
-from engine.plugins.web_api import given
+from engine.plugins.web_api import Api, given
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "STOP": "STOP",
@@ -41,10 +41,10 @@ class GoogleGemini(ModelProvider, tag="io.kestra.plugin.ai.provider.GoogleGemini
     api_key: ApiKey
     embedding_model_configuration: Annotated[EmbeddingConfiguration, "How to embed."] = EmbeddingConfiguration()
 
-    def api(self, context: RunContext) -> Endpoint:
+    def api(self, context: RunContext) -> Api:
         return gemini_api(context, self.api_key, self.model_name, self.base_url)
 
-    async def ask(self, api: Endpoint, chat: Chat) -> Answer:
+    async def ask(self, api: Api, chat: Chat) -> Answer:
         contents: list[Any] = [
             {"role": "user" if message.role == "user" else "model", "parts": [*map(_part, message.parts)]}
             for message in chat.messages
@@ -53,10 +53,8 @@ class GoogleGemini(ModelProvider, tag="io.kestra.plugin.ai.provider.GoogleGemini
             results = [
                 given({"id": call.id, "name": call.name, "response": {"result": result}}) for call, result in each.pairs
             ]
-            contents += [
-                each.answer.verbatim,
-                {"role": "user", "parts": [{"functionResponse": part} for part in results]},
-            ]
+            contents.append(each.answer.verbatim)
+            contents.append({"role": "user", "parts": [{"functionResponse": part} for part in results]})
         functions = [
             {"name": tool.name, "description": tool.description, "parametersJsonSchema": tool.parameters}
             for tool in chat.tools
@@ -64,7 +62,7 @@ class GoogleGemini(ModelProvider, tag="io.kestra.plugin.ai.provider.GoogleGemini
         request = {
             "systemInstruction": {"parts": [{"text": chat.system}]} if chat.system else None,
             "contents": contents,
-            "tools": functions and [{"functionDeclarations": functions}],
+            "tools": [{"functionDeclarations": functions}] if functions else None,
             "generationConfig": self._generation_config(chat),
         }
         with await api.post(":generateContent", request) as reply:
@@ -91,7 +89,7 @@ class GoogleGemini(ModelProvider, tag="io.kestra.plugin.ai.provider.GoogleGemini
             }
         )
 
-    async def embed_batch(self, api: Endpoint, texts: list[str]) -> tuple[list[Vector], int | None]:
+    async def embed_batch(self, api: Api, texts: list[str]) -> tuple[list[Vector], int | None]:
         how = self.embedding_model_configuration
         model = "models/" + self.model_name.removeprefix("models/")
         common = given({"model": model, "taskType": how.task_type, "outputDimensionality": how.output_dimensionality})

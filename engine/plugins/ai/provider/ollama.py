@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, Message, TokenUsage, ToolCall
-from engine.plugins.ai.endpoints import Endpoint
+from engine.plugins.ai.endpoints import model_api
 from engine.plugins.ai.provider import ModelProvider, Vector
 from engine.plugins.ai.provider.openai_style import function_tool
-from engine.plugins.web_api import given
+from engine.plugins.web_api import Api, given
 
 
 class Ollama(ModelProvider, tag="io.kestra.plugin.ai.provider.Ollama"):
@@ -16,10 +16,10 @@ class Ollama(ModelProvider, tag="io.kestra.plugin.ai.provider.Ollama"):
 
     endpoint: Annotated[str, "The server's address, such as http://localhost:11434."]
 
-    def api(self, context: RunContext) -> Endpoint:
-        return Endpoint(context, self.base_url or self.endpoint)
+    def api(self, context: RunContext) -> Api:
+        return model_api(context, self.base_url or self.endpoint)
 
-    async def ask(self, api: Endpoint, chat: Chat) -> Answer:
+    async def ask(self, api: Api, chat: Chat) -> Answer:
         configuration, wanted = chat.configuration, chat.configuration.response_format
         messages = [{"role": "system", "content": chat.system}] if chat.system else []
         messages += map(_message, chat.messages)
@@ -45,7 +45,7 @@ class Ollama(ModelProvider, tag="io.kestra.plugin.ai.provider.Ollama"):
         with await api.post("/api/chat", request) as reply:
             return _answer(reply)
 
-    async def embed_batch(self, api: Endpoint, texts: list[str]) -> tuple[list[Vector], int | None]:
+    async def embed_batch(self, api: Api, texts: list[str]) -> tuple[list[Vector], int | None]:
         with await api.post("/api/embed", {"model": self.model_name, "input": texts}) as reply:
             return reply["embeddings"], reply.get("prompt_eval_count")
 

@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, ClassVar
 
+from msgspec.structs import replace
+
 from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import CREDENTIAL
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, Message, TokenUsage, ToolCall, ToolSpec
-from engine.plugins.ai.endpoints import ApiKey, Endpoint, bearer_api
+from engine.plugins.ai.endpoints import ApiKey, bearer_api, model_api
 from engine.plugins.ai.provider import ModelProvider, Vector
-from engine.plugins.web_api import given
+from engine.plugins.web_api import Api, given
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "stop": "STOP",
@@ -20,12 +22,12 @@ _FINISH_REASONS: dict[str, FinishReason] = {
 
 
 class _OpenAiStyle(ModelProvider):
-    lacks = ("top_k",)
+    lacks: ClassVar[tuple[str, ...]] = ("top_k",)
     limit_key: ClassVar[str] = "max_completion_tokens"
     seed_key: ClassVar[str] = "seed"
     takes_schema: ClassVar[bool] = True
 
-    async def ask(self, api: Endpoint, chat: Chat) -> Answer:
+    async def ask(self, api: Api, chat: Chat) -> Answer:
         configuration, wanted = chat.configuration, chat.configuration.response_format
         system, response_format = chat.system, None
         if wanted.schema and self.takes_schema:
@@ -55,7 +57,7 @@ class _OpenAiStyle(ModelProvider):
         with await api.post("/chat/completions", request) as reply:
             return _answer(reply)
 
-    async def embed_batch(self, api: Endpoint, texts: list[str]) -> tuple[list[Vector], int | None]:
+    async def embed_batch(self, api: Api, texts: list[str]) -> tuple[list[Vector], int | None]:
         with await api.post("/embeddings", {"model": self.model_name, "input": texts}) as reply:
             entries = sorted(reply["data"], key=lambda entry: entry["index"])
             return [entry["embedding"] for entry in entries], (reply.get("usage") or {}).get("prompt_tokens")
@@ -120,7 +122,7 @@ class _Hosted(_OpenAiStyle):
 
     api_key: ApiKey
 
-    def api(self, context: RunContext) -> Endpoint:
+    def api(self, context: RunContext) -> Api:
         return bearer_api(context, self.service, self.api_key, self.base_url)
 
 
@@ -163,8 +165,8 @@ class LocalAI(_OpenAiStyle, tag="io.kestra.plugin.ai.provider.LocalAI"):
 
     base_url: Annotated[str, "The API's address, such as http://localhost:8080/v1."]
 
-    def api(self, context: RunContext) -> Endpoint:
-        return Endpoint(context, self.base_url)
+    def api(self, context: RunContext) -> Api:
+        return model_api(context, self.base_url)
 
 
 class AzureOpenAI(_OpenAiStyle, tag="io.kestra.plugin.ai.provider.AzureOpenAI"):
@@ -176,6 +178,6 @@ class AzureOpenAI(_OpenAiStyle, tag="io.kestra.plugin.ai.provider.AzureOpenAI"):
     api_key: Annotated[str, "The resource's key.", CREDENTIAL] = ""
     service_version: Annotated[str, "The version of the API."] = "2024-10-21"
 
-    def api(self, context: RunContext) -> Endpoint:
+    def api(self, context: RunContext) -> Api:
         url = f"{(self.base_url or self.endpoint).rstrip('/')}/openai/deployments/{self.model_name}"
-        return Endpoint(context, url, {"api-key": self.api_key}, [("api-version", self.service_version)])
+        return replace(model_api(context, url, {"api-key": self.api_key}), params={"api-version": self.service_version})

@@ -58,7 +58,7 @@ class FtpPlace(Place):
         client.timeout = options.data_timeout.total_seconds() or None
         if client.sock:
             client.sock.settimeout(options.socket_timeout.total_seconds() or None)
-        client.trust_server_pasv_ipv4_address = not server.remote_ip_verification
+        client.trust_server_pasv_ipv4_address = not server.remote_ip_verification  # type: ignore[attr-defined]
         client.set_pasv(server.passive_mode)
         if isinstance(client, _SecureClient) and not client.is_implicit:
             client.auth()

@@ -87,3 +87,12 @@ async def test_gemini_answers_each_message_in_one_chat(workspace, models):
     }
     task = LOGIN | {"prompt": "Hi", "jsonResponseSchema": {"type": "object"}}
     assert await outputs(workspace, "gemini.StructuredOutputCompletion", **task) == {"predictions": ['{"a": 1}']}
+
+
+async def test_hugging_face_gives_the_models_own_answer(workspace, apis):
+    apis.reply("/huggingface/org/model", json=[{"label": "spam"}])
+    output = await outputs(
+        workspace, "huggingface.Inference", apiKey=KEY, model="org/model", inputs="Buy!", useCache=False
+    )
+    assert (output, apis.requests[0].json) == ({"output": [{"label": "spam"}]}, {"inputs": "Buy!"})
+    assert apis.requests[0].headers["x-use-cache"] == "false"
