@@ -133,7 +133,7 @@ def _events(title: str, events: Sequence[Event], state: str | None, width: int) 
 
 
 def _side_by_side(figures: Figures, width: int, height: int) -> Iterator[Line]:
-    chart, flows = max(30, width * 28 // 100), max(43, width * 37 // 100)
+    chart, flows = max(30, width * 28 // 100), max(35, width * 37 // 100)
     events = width - chart - flows - 6
     upcoming = [*_events("NEXT", figures.upcoming[: height // 2 - 1], None, events)]
     failures = [*_events("RECENT FAILURES", figures.failures[: height - len(upcoming) - 1], "FAILED", events)]

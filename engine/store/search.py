@@ -159,7 +159,8 @@ class Search:
 
     def keys(self) -> list[int]:
         """Of the executions that pass, newest first. `by_keys` reads them."""
-        return [key for (key,) in self._query("key", "ORDER BY key DESC")]
+        # As one JSON text, they arrive several times quicker than as rows.
+        return sorted(decode(self._query("json_group_array(key)")[0][0].encode(), list[int]), reverse=True)
 
     def summary(self, now: float) -> Summary:
         columns = "namespace, flow_id, state, count(*), min(started), max(key)"

@@ -25,7 +25,7 @@ COLUMNS = (
 
 _PAGE = 128
 _PAGES_KEPT = 8
-_GONE = Execution(id="", namespace="", flow_id="(deleted)", revision=0, history=[(State.CANCELLED, 0)])
+_GONE = Execution(id="-", namespace="", flow_id="(deleted)", revision=0, history=[(State.CANCELLED, 0)])
 
 
 def cells(execution: Execution) -> tuple[Cell, ...]:

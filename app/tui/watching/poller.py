@@ -37,7 +37,7 @@ class Poller:
         self._seen: object = None
         self._woken = asyncio.Event()
         self._hurry_until = 0.0
-        self._worker: Worker[None] = node.run_worker(self._run, group="poller")  # type: ignore[arg-type]
+        self._worker: Worker[None] = node.run_worker(self._run, group="poller")
 
     def wake(self) -> None:
         """Look now, changed or not."""

@@ -1,4 +1,4 @@
-from engine.model.records import Breakpoint
+from engine.model.records import Breakpoint, Mock, RunOptions
 from tests.app.tui.watching.support import HOSTILE, start, watching
 from tests.support.pilot import loses, press, screen_text, sees, until, write
 
@@ -164,3 +164,32 @@ async def test_one_task_runs_alone_on_earlier_outputs_and_the_two_executions_com
 
     assert alone.states() == {"first": "SUCCESS", "second": "SUCCESS"}
     assert alone.outputs_of("second") == {"value": "one"}
+
+
+async def test_a_password_in_the_flows_text_is_masked_among_the_properties(workspace):
+    flow = """
+        tasks:
+          - id: query
+            type: io.kestra.plugin.jdbc.postgresql.Query
+            url: jdbc:postgresql://127.0.0.1/shop
+            password: plain-as-day
+            sql: select 1
+    """
+    execution = await workspace.run(flow, options=RunOptions(mocks={"query": Mock()}))
+
+    async with watching(workspace, "executions", execution.id) as app:
+        await sees(app, "This task was mocked", "password     ******", "select 1")
+
+        assert "plain-as-day" not in screen_text(app)
+
+
+async def test_the_gantt_folds_and_a_flowables_log_has_the_lines_of_the_tasks_inside_it(workspace):
+    workspace.store.secrets.set("TOKEN", "hunter2secret")
+    execution = await workspace.run(LOOP)
+
+    async with watching(workspace, "executions", execution.id) as app:
+        await sees(app, ">  ✗ load [02]")
+        await press(app, "space", "P")
+        await sees(app, ">✗ months 6/6 …", "say [01]  reading green 01", "8 on the critical path")
+        await press(app, "!")
+        await sees(app, ">  ✗ load [02]")

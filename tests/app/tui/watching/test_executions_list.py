@@ -1,5 +1,5 @@
 from tests.app.tui.watching.support import start, watching
-from tests.support.pilot import loses, press, sees, until, write
+from tests.support.pilot import press, sees, until, write
 
 GOOD = """
     id: good
@@ -56,7 +56,7 @@ async def test_deleting_asks_first_and_leaves_what_is_under_way(workspace):
         await press(app, "g", "space", "space", "d")
         await sees(app, "Delete 1 execution?", "The other 1")
         await press(app, "y")
-        await loses(app, "✓ SUCCESS")
+        await sees(app, "━ 1 execution ━")
         await press(app, "p")
         await sees(app, "✓ SUCCESS")
 

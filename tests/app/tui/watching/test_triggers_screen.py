@@ -1,9 +1,12 @@
 import shlex
+from contextlib import suppress
 
 import httpx
 import pytest
 
 from app.server import control as server
+from engine.errors import FlowdeckError
+from engine.execution import control
 from engine.scheduling.backfills import Backfills
 from tests.app.tui.watching.support import watching
 from tests.support.pilot import loses, press, sees, until, write
@@ -23,10 +26,15 @@ FLOW = """
 
 @pytest.fixture
 def served(workspace):
-    """A server that a test starts takes any free port, and ends with the test."""
+    """A server that a test starts takes any free port. It ends with the test, and so does a backfill."""
     workspace.environment["FLOWDECK_PORT"] = "0"
     workspace.save_flow(FLOW)
     yield workspace
+    for backfill in (each for each in Backfills(workspace).all() if not each.is_over):
+        Backfills(workspace).set_status(backfill.id, "cancelled")
+    for execution in workspace.store.executions.unfinished():
+        with suppress(FlowdeckError):
+            control.kill(workspace, execution.id)
     server.stop(workspace)
     wait_until(lambda: server.status(workspace) is None)
 
@@ -69,15 +77,13 @@ async def test_a_backfill_shows_its_progress_and_is_paused_and_cancelled(served)
         await press(app, "B")
         await sees(app, "From")
         await write(app, "2020-01-01\t2024-12-31\n")
-        await sees(app, "0/60")
+        await sees(app, "0/60", "‖ PAUSED")
         await press(app, "p")
         await sees(app, "Backfill, paused")
         await press(app, "x")
         await sees(app, "Cancel the backfill?")
         await press(app, "y")
         await loses(app, "0/60")
-        for execution in served.store.executions.unfinished():
-            served.cli("kill", execution.id)
 
     assert [each.status for each in Backfills(served).all()] == ["cancelled"]
 
