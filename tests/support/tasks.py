@@ -5,9 +5,13 @@ from contextlib import aclosing, asynccontextmanager
 from msgspec import structs
 
 from engine.execution.engine import Engine
+from engine.execution.launch import Launch
+from engine.formats import ion
 from engine.model.base import Later
 from engine.model.data import to_data
+from engine.model.records import State
 from tests.support.data import flow_of
+from tests.support.workspace import eventually
 
 
 async def run_task(workspace, kind, /, **properties):
@@ -22,6 +26,13 @@ async def failure(workspace, kind, /, **properties):
     run = await run_task(workspace, kind, **properties)
     assert run.state == "FAILED", run
     return run.task_run("task").error
+
+
+async def kill_when(workspace, condition, kind, /, **properties):
+    async with Engine(workspace) as engine:
+        run = await engine.start(workspace.document(flow_of({"type": kind, **properties})), Launch())
+        await eventually(condition)
+        run.stop(State.KILLED)
 
 
 @asynccontextmanager
@@ -57,3 +68,7 @@ async def listening(workspace, kind, /, **properties):
             return as_data(await anext(events))
 
         yield next_event
+
+
+def stored_rows(workspace, uri):
+    return list(ion.read_rows(workspace.path_of(uri)))

@@ -19,7 +19,7 @@ from engine.plugins.core.http.options import BasicAuth, BearerAuth, DigestAuth, 
 # httpx imports its own command line, and with it click, rich and pygments, unless that import fails.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
-import httpx
+import httpx  # noqa: E402
 
 T = TypeVar("T")
 

@@ -1,0 +1,123 @@
+"""SNS, EventBridge, Kinesis, ECR, Lambda and Athena."""
+
+import json
+from base64 import b64encode
+from uuid import uuid4
+
+import pytest
+
+from tests.services.aws import Aws
+from tests.services.http_server import Canned
+from tests.support.tasks import failure, kill_when, outputs, run_task, stored_rows
+from tests.support.workspace import eventually
+
+
+@pytest.fixture
+def canned_aws(workspace, http_server):
+    Aws(http_server.url).serve(workspace)
+    return http_server
+
+
+async def test_sns_publishes_to_the_subscribers_of_a_topic(workspace, aws):
+    sns, sqs, name = aws.client("sns"), aws.client("sqs"), uuid4().hex
+    topic, queue = sns.create_topic(Name=name)["TopicArn"], sqs.create_queue(QueueName=name)["QueueUrl"]
+    sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=topic.replace(":sns:", ":sqs:"))
+
+    sent = await outputs(workspace, "aws.sns.Publish", topicArn=topic, from_={"data": "hi", "subject": "news"})
+    body = json.loads(sqs.receive_message(QueueUrl=queue)["Messages"][0]["Body"])
+    assert (sent["messagesCount"], body["Message"], body["Subject"]) == (1, "hi", "news")
+
+
+async def test_eventbridge_takes_more_events_than_fit_one_request(workspace, aws):
+    entries = [{"eventBusName": "default", "Source": "s", "detailType": "t", "detail": {"n": n}} for n in range(25)]
+    sent = await outputs(workspace, "aws.eventbridge.PutEvents", entries=entries)
+
+    rows = stored_rows(workspace, sent["uri"])
+    assert (sent["entryCount"], len({row["eventId"] for row in rows}), rows[24]["entry"]["detail"]) == (
+        25,
+        25,
+        {"n": 24},
+    )
+
+
+async def test_a_refused_event_fails_the_task_or_warns(workspace, aws):
+    entries = [{"eventBusName": "default", "source": "s", "detailType": "t", "detail": "not JSON"}]
+    lenient = await run_task(workspace, "aws.eventbridge.PutEvents", entries=entries, failOnUnsuccessfulEvents=False)
+
+    assert "refused 1 of 1" in await failure(workspace, "aws.eventbridge.PutEvents", entries=entries)
+    assert (lenient.state, lenient.outputs_of("task")["failedEntryCount"]) == ("WARNING", 1)
+
+
+async def test_kinesis_records_reach_the_stream(workspace, aws):
+    kinesis, name = aws.client("kinesis"), uuid4().hex
+    kinesis.create_stream(StreamName=name, ShardCount=1)
+    records = [{"data": str(n), "partitionKey": "k"} for n in range(501)]
+    sent = await outputs(workspace, "aws.kinesis.PutRecords", streamName=name, records=records)
+
+    shard = stored_rows(workspace, sent["uri"])[0]["shardId"]
+    start = kinesis.get_shard_iterator(StreamName=name, ShardId=shard, ShardIteratorType="TRIM_HORIZON")[
+        "ShardIterator"
+    ]
+    assert [int(each["Data"]) for each in kinesis.get_records(ShardIterator=start, Limit=999)["Records"]] == [
+        *range(501)
+    ]
+
+
+async def test_a_registry_token_reaches_later_tasks_as_a_secret(workspace, aws):
+    run = await workspace.run("""
+        tasks:
+          - {id: login, type: io.kestra.plugin.aws.ecr.GetAuthToken}
+          - {id: check, type: io.kestra.plugin.core.execution.Assert, conditions: ["{{ outputs.login.token contains 'auth-token' }}"]}
+    """)
+
+    assert (run.state, run.outputs_of("login")) == ("SUCCESS", {"token": "******"})
+
+
+async def test_a_lambda_gives_its_answer_and_log_or_its_error(workspace, canned_aws):
+    log = {"X-Amz-Log-Result": b64encode(b"START\nEND").decode()}
+    broken = Canned(json={"errorMessage": "no such user"}, headers={"X-Amz-Function-Error": "Unhandled"})
+    canned_aws.replies("/2015-03-31/functions/demo/invocations", Canned(json={"ok": 1}, headers=log), broken)
+    run = await run_task(workspace, "aws.lambda.Invoke", functionArn="demo", functionPayload={"n": 1})
+
+    assert canned_aws.requests[0].json == {"n": 1}
+    assert json.loads(workspace.path_of(run.outputs_of("task")["uri"]).read_text()) == {"ok": 1}
+    assert run.log(level="INFO") == ["[lambda] START", "[lambda] END"]
+    assert (
+        await failure(workspace, "aws.lambda.Invoke", functionArn="demo") == "Lambda function demo failed: no such user"
+    )
+
+
+def athena(server, *states):
+    states, columns = list(states), [{"Name": "n", "Type": "bigint"}, {"Name": "day", "Type": "date"}]
+
+    def answer(asked):
+        second = "NextToken" in asked.query
+        cells = [["2", None]] if second else [["n", "day"], ["1", "2024-01-31"]]
+        rows = [{"Data": [{"VarCharValue": cell} if cell else {} for cell in row]} for row in cells]
+        match asked.path:
+            case "/query-executions/q1":
+                state = states.pop(0) if len(states) > 1 else states[0]
+                return Canned(json={"QueryExecution": {"Status": {"State": state, "StateChangeReason": "bad SQL"}}})
+            case "/query-executions/q1/results":
+                page = {"ResultSet": {"Rows": rows, "ResultSetMetadata": {"ColumnInfo": columns}}}
+                return Canned(json=page if second else page | {"NextToken": "more"})
+        return Canned(json={"QueryExecutionId": "q1"})
+
+    server.handle("*", answer)
+    return {"query": "SELECT 1", "database": "shop", "outputLocation": "s3://results/", "fetchType": "FETCH"}
+
+
+async def test_athena_is_waited_for_and_its_pages_are_typed(workspace, canned_aws):
+    got = await outputs(workspace, "aws.athena.Query", **athena(canned_aws, "QUEUED", "SUCCEEDED"))
+
+    assert got["rows"] == [{"n": 1, "day": "2024-01-31"}, {"n": 2, "day": None}]
+    assert canned_aws.requests[0].json["QueryExecutionContext"] == {"Database": "shop"}
+    assert (
+        await failure(workspace, "aws.athena.Query", **athena(canned_aws, "FAILED")) == "Athena database shop: bad SQL"
+    )
+
+
+async def test_a_kill_stops_the_query(workspace, canned_aws):
+    await kill_when(workspace, lambda: canned_aws.requests, "aws.athena.Query", **athena(canned_aws, "RUNNING"))
+
+    assert await eventually(lambda: canned_aws.asked("/query-executions/q1/stop"))
