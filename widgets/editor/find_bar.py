@@ -24,7 +24,7 @@ class FindBar(Horizontal):
         super().__init__()
         self._editor = editor
         self._find = Input(compact=True)
-        self._replacement = Input(placeholder="Tab", compact=True)
+        self._replacement = Input(placeholder="(Tab goes here)", compact=True)
         self._find.cursor_blink = self._replacement.cursor_blink = False
         self._tally = Static()
 

@@ -24,7 +24,10 @@ class Pane(Widget):
         border-subtitle-color: $foreground;
         border-subtitle-align: left;
         &:focus-within { border: heavy $border; }
-        &.-maximized { width: 1fr !important; height: 1fr !important; max-width: 100% !important; }
+        &.-maximized {
+            min-width: 100% !important; max-width: 100% !important;
+            min-height: 100% !important; max-height: 100% !important;
+        }
     }
     """
 

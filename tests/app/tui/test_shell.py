@@ -102,3 +102,11 @@ async def test_panes_are_resized_and_a_wide_terminal_shows_log_and_gantt_at_once
         height = app.flows.below.outer_size.height
         await press(app, "f6", "f6", ">")
         await until(app, lambda: app.flows.below.outer_size.height == height + 2)
+
+
+@pytest.mark.parametrize("keys", [(), ("escape", "<"), ("shift+f6", ">"), ("f6", "f6", ">")])
+async def test_any_pane_zooms_to_fill_the_screen_even_once_resized(workspace, keys):
+    workspace.save_flow(FLOW)
+    async with opened(workspace) as app:
+        await press(app, *keys, "f2")
+        await until(app, lambda: app.flows.pane.region == (0, 1, 120, 34))
