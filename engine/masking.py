@@ -4,13 +4,48 @@ from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any, AnyStr
+from sys import maxsize
+from typing import Any, AnyStr, Generic
 
 import msgspec
 
 MASK = "******"
 # A line or an encoding of a secret that is shorter than this would match ordinary text, and tell little.
 SHORTEST_PART = 4
+_SHORTEST_START = 12  # of a secret that a message has cut short
+_CUTS = ("...", "…", '"', "'", "\n")
+_FEW = 256  # up to this many forms, searching for each is always the quicker way
+_SEARCHES_PER_LOOKUP = 256  # characters that a search passes in the time of one slice and look-up
+
+
+class _Forms(Generic[AnyStr]):
+    """Texts to look for. A loop that signs each request adds thousands, so the cost must not grow with their number."""
+
+    def __init__(self) -> None:
+        self.known: set[AnyStr] = set()
+        self._all: list[AnyStr] = []
+        self._lengths: list[int] = []
+        self._by_length: dict[int, list[AnyStr]] = {}
+
+    def add(self, form: AnyStr) -> None:
+        self.known.add(form)
+        self._all.append(form)
+        alike = self._by_length.setdefault(len(form), [])
+        alike.append(form)
+        if len(alike) == 1:
+            self._lengths.append(len(form))
+
+    def found_in(self, text: AnyStr) -> list[AnyStr]:
+        if len(self._all) <= _FEW:
+            return [form for form in self._all if form in text]
+        found: list[AnyStr] = []
+        for length in self._lengths:
+            alike, places = self._by_length[length], len(text) - length + 1
+            if len(alike) * (1 + places / _SEARCHES_PER_LOOKUP) > places:
+                found += self.known.intersection(text[start : start + length] for start in range(places))
+            else:
+                found += [form for form in alike if form in text]
+        return found
 
 
 class Masker:
@@ -24,50 +59,64 @@ class Masker:
         """The secrets as they were added, from which an equal masker can be made."""
         self.longest = 0
         """Bytes in the longest form: a stream must hold back one less to catch a secret that spans two chunks."""
+        self.shortest = maxsize
+        """Characters in the shortest secret."""
         self._added: set[str] = set()
-        self._known: set[str] = set()
-        self._texts: list[str] = []
-        self._bytes: list[bytes] = []
-        self._in_json: list[bytes] = []
+        self._texts: _Forms[str] = _Forms()
+        self._bytes: _Forms[bytes] = _Forms()
+        self._in_json: _Forms[bytes] = _Forms()
         for value in values:
             self.add(value)
 
     def __bool__(self) -> bool:
-        return bool(self._texts)
+        return bool(self.values)
 
     def add(self, value: str) -> None:
-        """Mask the value from now on, with each of its lines and its base64, URL-encoded and JSON-escaped forms."""
+        """Mask the value from now on, with each of its lines and its base64, URL-encoded and escaped forms."""
         if value in self._added or not value.strip():
             return
         self._added.add(value)
         self.values.append(value)
+        self.shortest = min(self.shortest, len(value))
         for form in _forms(value):
-            if form not in self._known:
-                self._known.add(form)
-                self._in_json.append(msgspec.json.encode(form.encode(errors="replace").decode())[1:-1])
-                self._bytes.append(encoded := _encode(form))
-                self._texts.append(form)
+            if form not in self._texts.known:
+                self._in_json.add(msgspec.json.encode(form.encode(errors="replace").decode())[1:-1])
+                self._bytes.add(encoded := _encode(form))
+                self._texts.add(form)
                 self.longest = max(self.longest, len(encoded))
 
     def holds(self, text: str) -> bool:
-        return any(form in text for form in self._texts)
+        return bool(self._texts.found_in(text))
 
     def mask(self, text: str, cover: Callable[[str], str] = lambda _secret: MASK) -> str:
         """The text with each secret replaced by what `cover` makes of it."""
-        return _replace(text, self._texts, cover)
+        return _replace(text, self._texts.found_in(text), cover)
+
+    def mask_error(self, message: str) -> str:
+        """Also masks the start of a long secret, where the message quotes a value and cuts it short."""
+        message = self.mask(message)
+        starts = []
+        for line in (line.strip() for value in self.values for line in value.splitlines()):
+            start = message.find(line[:_SHORTEST_START]) if len(line) > _SHORTEST_START else -1
+            while start >= 0:
+                end = start + agreement(message[start : start + len(line)], line)
+                if end == len(message) or message.startswith(_CUTS, end):
+                    starts.append(message[start:end])
+                start = message.find(line[:_SHORTEST_START], end)
+        return _replace(message, starts, lambda _secret: MASK)
 
     def mask_bytes(self, data: bytes) -> bytes:
         mask = MASK.encode()
-        return _replace(data, self._bytes, lambda _secret: mask)
+        return _replace(data, self._bytes.found_in(data), lambda _secret: mask)
 
     def mask_value(self, value: Any, cover: Callable[[str], str] = lambda _secret: MASK) -> Any:
         """A JSON value with its text, keys and numbers masked; the same object if it holds no secret."""
-        if not self._texts:
+        if not self.values:
             return value
         # Searching the value as JSON is many times as fast as walking it, and few values hold a secret.
         with suppress(TypeError, UnicodeError):
             written = msgspec.json.encode(value)
-            if not any(form in written for form in self._in_json):
+            if not self._in_json.found_in(written):
                 return value
         return self._mask_parts(value, cover)
 
@@ -77,7 +126,7 @@ class Masker:
         if isinstance(value, str):
             return self.mask(value, cover)
         if isinstance(value, int | float | Decimal):
-            return cover(str(value)) if str(value) in self._known else value
+            return cover(str(value)) if str(value) in self._texts.known else value
         if isinstance(value, list | tuple):
             items = [self._mask_parts(item, cover) for item in value]
             return value if _same(items, value) else items
@@ -86,6 +135,12 @@ class Masker:
             masked = self._mask_parts(pairs, cover)
             return value if masked is pairs else dict(zip(masked[::2], masked[1::2], strict=True))
         return value
+
+
+def agreement(first: str, second: str) -> int:
+    """The length of the start that two texts share."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))
 
 
 def _same(first: Iterable[object], second: Iterable[object]) -> bool:
@@ -100,7 +155,7 @@ def _replace(text: AnyStr, forms: list[AnyStr], cover: Callable[[AnyStr], AnyStr
     """Secrets that overlap are covered as one, so that masking one leaves no end of the other showing."""
     spans = []
     for form in forms:
-        start = text.find(form) if form in text else -1
+        start = text.find(form)
         while start >= 0:
             spans.append((start, start + len(form)))
             start = text.find(form, start + len(form))
@@ -136,6 +191,8 @@ def _encodings(text: str) -> Iterator[str]:
 
     data = _encode(text)
     yield from (dumps(text)[1:-1], dumps(text, ensure_ascii=False)[1:-1])
+    # As Python, a shell's trace and SQL quote it.
+    yield from (repr(text)[1:-1], repr(data)[2:-1], *(text.replace("'", mark) for mark in ("'\\''", "'\"'\"'", "''")))
     java_style = quote_plus(data, safe="*").replace("~", "%7E")
     yield from (quote(data), quote(data, safe=""), quote_plus(data), java_style)
     for encoded in _base64_forms(data):

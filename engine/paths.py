@@ -22,6 +22,11 @@ def inside(folder: Path, name: str) -> Path:
     return path
 
 
+def leads_outside(entry: os.DirEntry[str] | Path, folder: Path) -> bool:
+    """Whether this is a link to something that is not under the folder."""
+    return entry.is_symlink() and not Path(os.path.realpath(entry)).is_relative_to(folder.resolve())
+
+
 def glob_matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     """A test of relative paths. One star stays in a folder and two descend; `regex:` starts a regular expression."""
     listed = list(patterns)
@@ -58,8 +63,15 @@ def files_under(folder: Path, skip: Callable[[os.DirEntry[str]], bool] = lambda 
                 continue
             if entry.is_dir(follow_symlinks=False):
                 prefixes.append(f"{prefix}{entry.name}/")
-            elif entry.is_file():
+            elif _is_file(entry):
                 yield prefix + entry.name
+
+
+def _is_file(entry: os.DirEntry[str]) -> bool:
+    try:
+        return entry.is_file()
+    except OSError:  # a link in a circle, or into a closed folder
+        return False
 
 
 def remove_tree(folder: Path) -> None:

@@ -26,7 +26,7 @@ async def run_attempts(context: RunContext, spec: TaskSpec) -> State | Mock:
     while True:
         if "retryAt" in context.memory:
             with run.waiting(context, State.RETRYING):
-                await run.engine.clock.sleep_until(context.memory["retryAt"])
+                await run.engine.clock.wait_out(context.memory["retryAt"])
             del context.memory["retryAt"]
         state = await _attempt(context, spec)
         if state is not State.FAILED:
@@ -43,7 +43,7 @@ async def run_attempts(context: RunContext, spec: TaskSpec) -> State | Mock:
 
 def fail(context: RunContext, error: BaseException) -> State:
     """Record and log why a task failed."""
-    context.task_run.error = message = explain(error)
+    context.task_run.error = message = context.run.masker.mask_error(explain(error))
     if isinstance(error, TaskError) and error.outputs is not None:
         context.task_run.outputs = to_data(error.outputs)
     context.log.error(message)
@@ -152,6 +152,9 @@ async def _plan_retry(context: RunContext, policy: RetryPolicy) -> bool:
     run, now = context.run, context.run.engine.clock.now()
     if policy.behavior == "RETRY_FAILED_TASK":
         failures = _failed_attempts(context)
+        if len(failures) >= limits.ATTEMPTS:
+            context.log.error(f"giving up after {limits.ATTEMPTS:,} attempts, which is the limit; retry less often")
+            return False
         if (due := policy.next_attempt(len(failures), failures[0].started, now)) is not None:
             context.memory["retryAt"] = due
         return due is not None

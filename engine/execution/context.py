@@ -57,6 +57,7 @@ class RunContext:
         self.is_cancelled = False
         self._extra: Mapping[str, Any] = {}
         self._folder: Path | None = None
+        self._metrics: dict[tuple[Any, ...], Metric] = {}  # the task run's, by name, kind and tags
 
     # Expressions
 
@@ -192,11 +193,13 @@ class RunContext:
         tags: Mapping[str, str] = {},
     ) -> None:
         """Add to the metric with this name and these tags. A gauge takes the new value; a timer is in seconds."""
-        for metric in self.task_run.metrics:
-            if (metric.name, metric.type, metric.tags) == (name, kind, tags):
-                metric.value = value if kind == "gauge" else metric.value + value
-                return
-        self.task_run.metrics.append(Metric(name, kind, value, dict(tags)))
+        metrics, index = self.task_run.metrics, self._metrics
+        for known in metrics[len(index) :]:
+            index.setdefault((known.name, known.type, *sorted(known.tags.items())), known)
+        if metric := index.get((name, kind, *sorted(tags.items()))):
+            metric.value = value if kind == "gauge" else metric.value + value
+        else:
+            metrics.append(Metric(name, kind, value, dict(tags)))
 
     async def end_execution(self, state: State, reason: str | None = None) -> None:
         """End this task and the whole execution in a state. The call never returns."""

@@ -54,7 +54,7 @@ def resume(workspace: Workspace, execution_id: str, inputs: Mapping[str, Any] = 
         raise FlowdeckError(f'the pause has no input "{name}"', hint=f"its inputs are: {', '.join(resolved) or 'none'}")
     for name, each in resolved.items():
         if each.error:
-            message = context.run.masker.mask(f'input "{name}": {each.error.message}')
+            message = context.run.masker.mask_error(f'input "{name}": {each.error.message}')
             raise FlowdeckError(message, hint=each.error.hint or f"give one with: -i {name}=VALUE")
     values = accept_inputs(context, resolved)
     payload = {"inputs": values, "secrets": context.run.masker.values} if values else None

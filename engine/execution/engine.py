@@ -86,6 +86,7 @@ class Engine:
         if run.execution.depth > limits.SUBFLOW_DEPTH:
             hint = "do these flows call one another in a circle?"
             raise LimitError(f"subflows are nested more than {limits.SUBFLOW_DEPTH} deep", hint=hint)
+        run.foresee_secrets()
         try:
             if document.may_block:
                 run.is_taking_inputs = True

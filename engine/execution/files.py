@@ -11,6 +11,7 @@ from engine.model.base import Model
 from engine.paths import files_under, glob_matcher, inside
 
 _URI_SCHEMES = ("kestra://", "nsfile://", "file://")
+_STORING_THREADS = 8
 _TOOL_FOLDERS = ("__pycache__", "node_modules", "venv")
 
 
@@ -82,7 +83,18 @@ def store_output_files(
     paths = {name: inside(folder, name) for name in names}
     # Later tasks of a WorkingDirectory still need the files, and so do links to them.
     keep = context.scope.folder is not None or any((folder / name).is_symlink() for name in names)
-    return {name: context.store(path, name, keep=keep or path.stat().st_nlink > 1) for name, path in paths.items()}
+
+    def store(name: str) -> str:
+        context.checkpoint()
+        return context.store(paths[name], name, keep=keep)
+
+    if len(names) < _STORING_THREADS:
+        return {name: store(name) for name in names}
+    from concurrent.futures import ThreadPoolExecutor
+
+    # Each file is synced, and syncs that wait together share one commit of the file system's journal.
+    with ThreadPoolExecutor(_STORING_THREADS) as pool:
+        return dict(zip(names, pool.map(store, names), strict=True))
 
 
 def made_files(folder: Path) -> Iterator[str]:

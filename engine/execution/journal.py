@@ -5,7 +5,7 @@ from collections.abc import Callable
 from threading import get_ident
 
 from engine.errors import FlowdeckError
-from engine.store.database import Database
+from engine.store.database import Database, StoreError
 from engine.store.recorder import Recorder, next_change
 
 _DELAY = 0.02  # how far the store may lag behind, which is also how soon the app sees a change
@@ -67,11 +67,13 @@ class Journal:
 
     def _commit_in_background(self) -> None:
         waiters, self._waiters = self._waiters, []
-        failure = None
+        failure: FlowdeckError | None = None
         try:
             self.commit()
         except FlowdeckError as error:
             self._on_failure(failure := error)
+        except Exception as error:  # a bug, which must not leave the waiters waiting for ever
+            self._on_failure(failure := StoreError(f"cannot record the execution: {error!r}"))
         for waiter in waiters:
             if waiter.done():
                 continue

@@ -46,9 +46,11 @@ class Refusal(FlowdeckError):
         self.document, self.problems = document, problems
 
     def masked(self, masker: Masker) -> "Refusal":
-        return Refusal(
-            self.document, [structs.replace(each, message=masker.mask(each.message)) for each in self.problems]
-        )
+        mask = masker.mask_error
+        problems = [
+            structs.replace(it, message=mask(it.message), hint=it.hint and mask(it.hint)) for it in self.problems
+        ]
+        return Refusal(self.document, problems)
 
 
 def admit(document: Document, options: RunOptions | None, settings: Settings) -> None:

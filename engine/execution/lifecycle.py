@@ -103,7 +103,7 @@ async def _end_early(run: Run, stop: Stop) -> None:
 
 def _end(run: Run, state: State, reason: str | None = None) -> None:
     if reason:
-        run.log.error(reason)
+        run.log.error(reason := run.masker.mask_error(reason))
     if state not in PASSED:
         failed = (each for each in run.task_runs.values() if each.error and each.state not in PASSED)
         cause = min(failed, key=lambda each: (each.is_handler, each.ended or 0), default=None)

@@ -9,7 +9,7 @@ from msgspec import structs
 
 from engine.errors import FlowdeckError, did_you_mean
 from engine.execution.engine import CORRELATION_LABEL, Engine
-from engine.execution.launch import Launch, admit, take_inputs
+from engine.execution.launch import Launch, Refusal, admit, take_inputs
 from engine.execution.run import Run
 from engine.model.data import new_id
 from engine.model.document import Document
@@ -69,12 +69,16 @@ def replay(
     kept = [] if start is None else _before(stored.task_runs, start, document, engine)
     labels = {key: value for key, value in earlier.labels.items() if key != "system.restarted"}
     run = _follow(engine, document, stored, labels | {"system.replay": "true"}, options)
+    run.foresee_secrets()
     if inputs is not None or document.source.text != engine.workspace.store.revisions.source(
         earlier.namespace, earlier.flow_id, earlier.revision
     ):
         known = {each.id.partition(".")[0] for each in document.flow.inputs}
         given = {name: value for name, value in earlier.inputs.items() if name in known}
-        take_inputs(run, Launch(inputs=given | (inputs or {})))
+        try:
+            take_inputs(run, Launch(inputs=given | (inputs or {})))
+        except Refusal as refusal:
+            raise refusal.masked(run.masker) from None
     run.execution.revision = engine.revision_of(document)
     for task_run in kept:
         task_run.id = new_id()
@@ -161,7 +165,7 @@ def _before(task_runs: list[TaskRun], start: str | int, document: Document, engi
             each.number
             for link in chain
             for each in task_runs
-            if each.parent == link.parent and each.number > link.number and each.started >= (link.ended or link.started)
+            if each.parent == link.parent and _follows(each, link, document)
         }
         around = {link.number for link in chain[1:]}
     elif spec := document.tasks_by_id.get(str(start)):
@@ -177,6 +181,14 @@ def _before(task_runs: list[TaskRun], start: str | int, document: Document, engi
         kept = [structs.replace(each, is_handler=False) for each in kept]
         return _reopen(kept, around, engine)
     return _reopen(kept, around | {each.number for each in kept if each.state not in PASSED}, engine)
+
+
+def _follows(task_run: TaskRun, sibling: TaskRun, document: Document) -> bool:
+    """The times decide only among tasks that may run together, since the clock may have been set back."""
+    spec = document.tasks_by_id.get(sibling.task_id)
+    layout = getattr(spec and spec.parent and spec.parent.kind, "layout", "sequence")
+    in_order = layout in ("sequence", "choice") and task_run.iteration == sibling.iteration
+    return task_run.number > sibling.number and (in_order or task_run.started >= (sibling.ended or sibling.started))
 
 
 def _without(task_runs: list[TaskRun], dropped: set[int], document: Document) -> Iterator[TaskRun]:

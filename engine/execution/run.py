@@ -1,12 +1,14 @@
 """A run: one execution while an engine works on it."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from engine import limits
+from engine.errors import FlowdeckError
 from engine.execution.context import RunContext
 from engine.execution.host import RunHost
 from engine.execution.scope import Results, Scope
@@ -65,7 +67,7 @@ class Run:
         """Takes the log of a run that is never stored, such as a trigger's."""
 
         self._log_bytes = 0
-        self._waits: list[State] = []
+        self._waits: Counter[State] = Counter()
         self._signals: list[Signal] = []
         self._listeners: list[asyncio.Future[None]] = []
 
@@ -88,6 +90,12 @@ class Run:
         for secret in secrets:
             self.engine.workspace.vault.prepare()
             self.masker.add(secret)
+
+    def foresee_secrets(self) -> None:
+        """Mask the secrets that the flow names from its start: an input or an earlier task may well hold one too."""
+        for name in self.document.secret_names:
+            with suppress(FlowdeckError):  # the task that reads it will say what is wrong
+                self.learn_secrets([self.host.secret(name)])
 
     async def wait(self) -> Execution:
         """Until nothing more will run. Cancelling the wait does not cancel the run."""
@@ -175,8 +183,13 @@ class Run:
             self.recorder.discard(child.number for child in discarded)
             self.save(task_run)
 
-    def write_log(self, task_run: TaskRun | None, level: Level, lines: bytes, whole: bool) -> None:
-        if self.log_sink:
+    def write_log(
+        self, task_run: TaskRun | None, level: Level, lines: bytes, whole: bool, file: BinaryIO | None = None
+    ) -> None:
+        if file:
+            prefix = level.name.encode() + b" "
+            lines = prefix + lines.replace(b"\n", b"\n" + prefix) + b"\n"
+        elif self.log_sink:
             self.log_sink(level, lines)
             return
         logged, self._log_bytes = self._log_bytes, self._log_bytes + len(lines) + _CHUNK_OVERHEAD
@@ -186,8 +199,11 @@ class Run:
             self._log_bytes = logged if logged > limits.LOG_BYTES else limits.LOG_BYTES + 1
             if logged > limits.LOG_BYTES:
                 return
-            level, whole = Level.WARN, True
+            level, whole, file = Level.WARN, True, None
             lines = b"the log has reached %d MiB, so further lines are dropped" % (limits.LOG_BYTES // limits.MIB)
+        if file:
+            file.write(lines)
+            return
         number, task_id = (task_run.number, task_run.task_id) if task_run else (None, None)
         attempt, now = max(len(task_run.attempts) - 1, 0) if task_run else 0, self.engine.clock.now()
         self.recorder.logs.append((number, task_id, attempt, level.value, now, lines.count(b"\n") + 1, whole, lines))
@@ -218,12 +234,12 @@ class Run:
         task_run = context.task_run
         task_run.enter(state, self.engine.clock.now())
         self.publish(task_run, context.scope)
-        self._waits.append(state)
+        self._waits[state] += 1
         self._show_waits()
         try:
             yield
         finally:
-            self._waits.remove(state)
+            self._waits[state] -= 1
             self._show_waits()
         task_run.enter(State.RUNNING, self.engine.clock.now())
         self.publish(task_run, context.scope)
@@ -231,7 +247,7 @@ class Run:
     def _show_waits(self) -> None:
         if not self.stopping and self.execution.ended is None:
             by_urgency = (State.BREAKPOINT, State.PAUSED, State.RETRYING)
-            self.enter(next((state for state in by_urgency if state in self._waits), State.RUNNING))
+            self.enter(next((state for state in by_urgency if self._waits[state]), State.RUNNING))
 
     def deliver(self, signal: Signal) -> None:
         if signal.kind == "kill":

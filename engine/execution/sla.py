@@ -35,7 +35,7 @@ def _holds(run: Run, sla: AssertionSla) -> bool:
 
 async def _time(run: Run, sla: MaxDurationSla) -> None:
     since = max(time for state, time in run.execution.history if state in (State.CREATED, State.RESTARTED))
-    await run.engine.clock.sleep_until(since + sla.duration.total_seconds())
+    await run.engine.clock.wait_out(since + sla.duration.total_seconds())
     if run.execution.ended is None:
         _breach(run, sla, f"the execution has lasted over {format_duration(sla.duration)}")
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from engine.errors import FlowdeckError
 from engine.execution.context import RunContext
 from engine.expressions import ExpressionError, is_template
 from engine.model.nodes import data_of, scalars_in
@@ -33,7 +34,10 @@ class TaskCache:
         self._fingerprint = _digest([data_of(spec.node), [self._rendered(template) for template in templates]])
 
     def get(self) -> dict[str, Any] | None:
-        entry, options = self._shelf.get(self._key), self._spec.options.task_cache
+        try:
+            entry, options = self._shelf.get(self._key), self._spec.options.task_cache
+        except FlowdeckError:  # it was encrypted with a key that is lost
+            return None
         if entry is None or entry.fingerprint != self._fingerprint or not self._has_files(entry.outputs):
             return None
         if (

@@ -42,8 +42,5 @@ class TaskLog:
             return
         if self._run.masker:
             lines = self._run.masker.mask_bytes(lines)
-        if (file := self.file) and not file.closed:
-            prefix = level.name.encode() + b" "
-            file.write(prefix + lines.replace(b"\n", b"\n" + prefix) + b"\n")
-        else:
-            self._run.write_log(self._task_run, level, lines, whole)
+        file = self.file
+        self._run.write_log(self._task_run, level, lines, whole, file if file and not file.closed else None)

@@ -87,7 +87,7 @@ def _run(template: str, context: Mapping[str, Any], host: Host, typed: bool) -> 
         result = Session(host).run(template, context, typed=typed)
     except ExpressionError as error:
         if host.masker:
-            error.args = (host.masker.mask(error.message),)
-            error.message, error.hint = error.args[0], error.hint and host.masker.mask(error.hint)
+            error.args = (host.masker.mask_error(error.message),)
+            error.message, error.hint = error.args[0], error.hint and host.masker.mask_error(error.hint)
         raise
     return strip_raw_markers(result) if type(result) is str else result

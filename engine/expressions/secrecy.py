@@ -12,7 +12,7 @@ from engine.errors import FlowdeckError
 from engine.expressions.catalogue import Builtin
 from engine.expressions.frame import FAULTS, Frame
 from engine.expressions.values import LISTS, is_number, java_text
-from engine.masking import SHORTEST_PART, Masker
+from engine.masking import SHORTEST_PART, Masker, agreement
 
 # Of a longer line, only the part that differs is masked.
 _LONGEST_WHOLE_LINE = 200
@@ -28,7 +28,7 @@ def call_with_secrets(masker: Masker, builtin: Builtin, frame: Frame, values: li
     if disguised is values:
         return builtin.call(frame, values)
     # What comes of a short secret may be as short as the secret.
-    shortest = min(SHORTEST_PART, *map(len, masker.values))
+    shortest = min(SHORTEST_PART, masker.shortest)
     failure, innocent = None, []
     try:
         innocent = list(_lines(builtin.call(frame, disguised)))
@@ -71,12 +71,6 @@ def _lines(value: Any) -> Iterator[str]:
 
 def _difference(line: str, other: str) -> str:
     """The part of `line` that is not in `other`, with a margin for characters that agree by chance."""
-    start = _agreement(line, other)
-    end = len(line) - _agreement(line[start:][::-1], other[start:][::-1])
+    start = agreement(line, other)
+    end = len(line) - agreement(line[start:][::-1], other[start:][::-1])
     return line[max(start - SHORTEST_PART, 0) : end + SHORTEST_PART]
-
-
-def _agreement(first: str, second: str) -> int:
-    """The length of the start that two texts share."""
-    pairs = enumerate(zip(first, second, strict=False))
-    return next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))

@@ -49,6 +49,11 @@ class PluginDefaults:
                 node = _merge_properties(node, entry.values, canonical_key, forced=True)
         return node
 
+    def match_alike(self, written: str, current: str) -> bool:
+        """Whether a task keeps its defaults when its type is given its current name."""
+        prefixes = [entry.prefix for entry in self._plain + self._forced]
+        return all(_matches(prefix, (written, current)) == _matches(prefix, (current, current)) for prefix in prefixes)
+
 
 def _matches(prefix: str, names: tuple[str, str]) -> bool:
     return any(name.startswith((prefix, current_name(prefix))) for name in names)

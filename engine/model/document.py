@@ -1,5 +1,6 @@
 """Loading: a flow's text to the flow, with everything that Kestra would refuse to save."""
 
+import re
 from collections.abc import Iterable
 from collections.abc import Sequence as Listed
 from functools import cached_property
@@ -58,6 +59,13 @@ class Document:
         if self.root is None or not ("http(" in text or "subflow(" in text):
             return False
         return any(may_block(scalar.text) for scalar in scalars_in(self.root))
+
+    @cached_property
+    def secret_names(self) -> set[str]:
+        """Those that the text names outright. One whose name is computed is known only once it is read."""
+        if "secret(" not in self.source.text:
+            return set()
+        return set(re.findall(r"""\bsecret\(\s*(?:key\s*=\s*)?\\?['"]{1,2}([\w.-]+)\\?['"]""", self.source.text))
 
     def place(self, offset: int) -> str:
         """`file:line:column`, for messages."""

@@ -57,9 +57,11 @@ class Source:
     @classmethod
     def read(cls, path: Path) -> "Source":
         try:
-            if path.stat().st_size > limits.FLOW_BYTES:
+            with path.open("rb") as file:
+                content = file.read(limits.FLOW_BYTES + 1)  # a pipe or a device has no size to ask for
+            if len(content) > limits.FLOW_BYTES:
                 raise LimitError(f"{path} is larger than {limits.FLOW_BYTES // limits.MIB} MiB")
-            return cls(path.read_text(encoding="utf-8-sig"), path)
+            return cls(content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n"), path)
         except OSError as error:
             raise FlowdeckError(f"cannot read {path}: {error.strerror}") from None
         except UnicodeDecodeError as error:

@@ -105,4 +105,7 @@ def anchor_of(node: Mapping) -> Node:
 
 def replacement(node: Scalar, text: str, *, safe: bool = False) -> Fix:
     quote = node.style if node.style in "'\"" else ""
-    return Fix(f'Write "{text}"', (Edit(node.start, node.end, quote + text + quote),), safe)
+    # An anchor or a tag before the text is part of the node, and must stay.
+    is_as_written = node.style in "'\"" and not any(mark in node.text for mark in " \n\\'\"")
+    start = max(node.end - len(node.text) - 2 * len(quote), node.start) if is_as_written else node.start
+    return Fix(f'Write "{text}"', (Edit(start, node.end, quote + text + quote),), safe)

@@ -218,7 +218,7 @@ def _find_kind(node: Mapping, families: tuple[type[Plugin], ...], noun: str, rea
         reader.report("error", "unknown-type", f'"{place.text}" is not a {noun}, so it cannot stand here', place)
         return None
     if (current := current_name(place.text)) != place.text:
-        fix = replacement(place, current, safe=True)
+        fix = replacement(place, current, safe=reader.defaults.match_alike(place.text, current))
         reader.report("hint", "old-spelling", f'"{place.text}" is now called "{current}"', place, fix=fix)
     if reader.owner:
         reader.owner.plugins.append(kind)

@@ -32,7 +32,7 @@ def parse_yaml(text: str, report: Callable[[Problem], None]) -> Node | None:
         root = composer.compose(iter(CParser(text).get_event, None))
     except (YAMLError, UnicodeError):
         # The C parser is eight times as fast, but rejects some sound documents, such as {uri: http://x/y}.
-        composer = _Composer()
+        composer = _Composer(_with_whole_characters)
         try:
             root = composer.compose(YAML(typ="safe", pure=True).parse(text))
         except YAMLError as error:
@@ -56,6 +56,11 @@ def load_yaml(text: str) -> Any:
     return None if root is None else data_of(root)
 
 
+def _with_whole_characters(text: str) -> str:
+    """JSON writers escape an emoji as two halves, which the C parser refuses and the other leaves apart."""
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def _syntax_error(error: Any) -> YamlError:
     if mark := getattr(error, "problem_mark", None) or getattr(error, "context_mark", None):
         message = ", ".join(part for part in (error.context, error.problem) if part)
@@ -67,7 +72,8 @@ def _syntax_error(error: Any) -> YamlError:
 class _Composer:
     """Builds the tree without recursion, so that deep nesting is refused and cannot overflow the stack."""
 
-    def __init__(self) -> None:
+    def __init__(self, text_of: Callable[[str], str] = str) -> None:
+        self._text_of = text_of
         self.problems: list[Problem] = []
         self._anchors: dict[str, tuple[Node, int, int]] = {}  # a node, its expanded size and its height
 
@@ -79,7 +85,7 @@ class _Composer:
             kind = type(event)
             if kind is events.ScalarEvent:
                 style = event.style or ('"' if event.ctag is not None and event.tag == _STRING_TAG else "")
-                node: Node = Scalar(event.value, style, event.start_mark.index, event.end_mark.index)
+                node: Node = Scalar(self._text_of(event.value), style, event.start_mark.index, event.end_mark.index)
                 if event.anchor:
                     self._anchors[event.anchor] = node, 1, 0
                 items.append(node)

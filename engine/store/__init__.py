@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from engine.store.database import Database, StoreError
+from engine.store.database import Database
 from engine.store.executions import Executions
 from engine.store.revisions import Revisions
 from engine.store.signals import Signals
@@ -29,7 +29,6 @@ class Store:
     ) -> None:
         self.folder = folder
         self._environment = environment
-        _make_private(folder)
         self.database = Database(folder / "store.db")
         self.vault = vault
         self._bucket = bucket  # asked only once a file is needed, since reading the settings takes time
@@ -72,15 +71,3 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
-
-
-def _make_private(folder: Path) -> None:
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if folder.stat().st_mode & 0o077:
-            folder.chmod(0o700)
-        if not (ignore := folder / ".gitignore").exists():
-            ignore.write_text("*\n")
-    except OSError as error:
-        hint = "make the workspace writable, or choose another with --workspace"
-        raise StoreError(f"cannot keep state in {folder}: {error.strerror}", hint=hint) from None

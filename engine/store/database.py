@@ -4,7 +4,7 @@ import sqlite3
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from threading import RLock
 from typing import Any
@@ -39,7 +39,10 @@ class Database:
         self._commits = 0
         try:
             self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
-            self._open()
+            with ExitStack() as on_failure:
+                on_failure.callback(self._connection.close)
+                self._open()
+                on_failure.pop_all()
         except sqlite3.DatabaseError as error:
             raise self._explain(error) from None
 
@@ -47,7 +50,7 @@ class Database:
         with self._lock:
             try:
                 return self._connection.execute(sql, arguments).fetchall()
-            except sqlite3.DatabaseError as error:
+            except (sqlite3.DatabaseError, UnicodeEncodeError) as error:
                 raise self._explain(error) from None
 
     @contextmanager
@@ -72,7 +75,7 @@ class Database:
                     self._commits += 1
                 finally:
                     connection.rollback()
-            except sqlite3.DatabaseError as error:
+            except (sqlite3.DatabaseError, UnicodeEncodeError) as error:
                 raise self._explain(error) from None
 
     def version(self) -> tuple[int, int]:
@@ -115,7 +118,9 @@ class Database:
                     raise
                 time.sleep(0.01)
 
-    def _explain(self, error: sqlite3.DatabaseError) -> StoreError:
+    def _explain(self, error: Exception) -> StoreError:
+        if isinstance(error, UnicodeEncodeError):
+            return StoreError("a name or a description is not UTF-8 text")
         name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
         return StoreError(f"cannot use the store {self.path}: {error}", hint=_ADVICE.get(name))
 

@@ -7,18 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from engine.model.data import new_id
+from engine.store.database import StoreError
 
 
 class OwnerLock:
+    """Held from an engine's start to its end. The file is also the ledger of what it has left on the machine."""
+
     def __init__(self, state: Path) -> None:
         self.id = f"{os.getpid()}-{new_id()[:8]}"
         self.path = state / "owners" / self.id
-        self.path.parent.mkdir(exist_ok=True)
-        # Locked before it has its name, or another engine could take it for a dead one's.
-        draft = self.path.with_name(f".{self.id}")
-        self.descriptor = os.open(draft, os.O_CREAT | os.O_RDWR | os.O_APPEND, 0o600)
-        fcntl.flock(self.descriptor, fcntl.LOCK_EX)
-        draft.rename(self.path)
+        self.descriptor = _lock(self.path, fcntl.LOCK_EX)
 
     def release(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -33,15 +31,35 @@ def lock_names(state: Path) -> list[str]:
 @contextmanager
 def estate_of(state: Path, owner: str) -> Iterator[Path | None]:
     """Yield a dead owner's lock file, held so that only one process clears up after it; None if the owner lives."""
-    path = state / "owners" / owner
-    path.parent.mkdir(exist_ok=True)
-    with path.open("ab") as file:
+    path = state / "owners" / Path(owner).name
+    try:
+        descriptor = _lock(path, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        descriptor = None
+    if descriptor is None:
+        yield None
+        return
+    try:
+        yield path
+        path.unlink(missing_ok=True)
+    finally:
+        os.close(descriptor)
+
+
+def _lock(path: Path, how: int) -> int:
+    """Whoever held the lock before may have removed the file, and a lock on that one would stop nobody."""
+    while True:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            is_dead = False
-        else:
-            is_dead = True
-        yield path if is_dead else None
-        if is_dead:
-            path.unlink(missing_ok=True)
+            path.parent.mkdir(exist_ok=True)
+            descriptor = os.open(path, os.O_CREAT | os.O_RDWR | os.O_APPEND | os.O_NOFOLLOW, 0o600)
+        except OSError as error:
+            hint = "make the workspace writable, and check that its disk has room"
+            raise StoreError(f"cannot keep state in {path.parent}: {error.strerror}", hint=hint) from None
+        try:
+            fcntl.flock(descriptor, how)
+        except OSError:
+            os.close(descriptor)
+            raise
+        if path.exists() and os.fstat(descriptor).st_nlink:
+            return descriptor
+        os.close(descriptor)

@@ -32,7 +32,7 @@ _WRITE_EXECUTION = """
 
 
 class Recorder:
-    """Collects what has changed since the last commit. The execution's own row is written with every change."""
+    """Collects what has changed since the last commit."""
 
     def __init__(self, execution: Execution, masker: Masker, vault: Vault) -> None:
         self.execution = execution
@@ -40,7 +40,7 @@ class Recorder:
         self.logs: list[LogRow] = []  # already masked, since a secret can straddle two chunks
         self._masker, self._vault = masker, vault
         self._discarded: list[int] = []
-        self._written_logs = 0
+        self._written_logs = self._writing_secrets = self._written_secrets = 0
         self._key: int | None = None
         self.is_changed = True
 
@@ -52,7 +52,8 @@ class Recorder:
         self.is_changed = True
 
     def write(self, connection: sqlite3.Connection, change: int) -> None:
-        if self.is_changed or self._key is None or self._masker:
+        self._writing_secrets = len(self._masker.values)
+        if self.is_changed or self._key is None or self._writing_secrets != self._written_secrets:
             self._key = self._write_execution(connection, change)
         key = self._key
         if self._discarded:
@@ -71,6 +72,7 @@ class Recorder:
         self.task_runs.clear()
         self._discarded.clear()
         del self.logs[: self._written_logs]
+        self._written_secrets = self._writing_secrets
         self.is_changed = False
 
     def _write_execution(self, connection: sqlite3.Connection, change: int) -> int:

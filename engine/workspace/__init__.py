@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import FlowdeckError
+from engine.workspace.state import make_private, refuse_foreign
 
 if TYPE_CHECKING:
     from engine.model.document import Document
@@ -27,6 +28,7 @@ class Workspace:
         self.root = root.resolve()
         self.environment = dict(os.environ) if environment is None else environment
         self.state = state or self.root / STATE_FOLDER
+        refuse_foreign(self.state)
 
     @classmethod
     def find(cls, named: Path | None = None, near: Path | None = None) -> "Workspace":
@@ -53,7 +55,7 @@ class Workspace:
     def store(self) -> "Store":
         from engine.store import Store
 
-        return Store(self.state, self.environment, self.vault, lambda: self.settings.bucket)
+        return Store(make_private(self.state), self.environment, self.vault, lambda: self.settings.bucket)
 
     @cached_property
     def vault(self) -> "Vault":

@@ -12,7 +12,7 @@ from msgspec import Struct
 from engine import limits
 from engine.errors import FlowdeckError, did_you_mean
 from engine.model.problems import Source
-from engine.paths import files_under
+from engine.paths import files_under, leads_outside
 
 if TYPE_CHECKING:
     from engine.model.document import Document
@@ -49,7 +49,7 @@ def yaml_files(folder: Path) -> Iterator[Path]:
     seen = count()
 
     def skip(entry: os.DirEntry[str]) -> bool:
-        return next(seen) > limits.WORKSPACE_ENTRIES or is_passed_over(entry)
+        return next(seen) > limits.WORKSPACE_ENTRIES or is_passed_over(entry) or leads_outside(entry, folder)
 
     return (folder / name for name in files_under(folder, skip) if name.lower().endswith((".yaml", ".yml")))
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote, unquote
 
 from engine.errors import FlowdeckError
-from engine.paths import files_under, inside
+from engine.paths import files_under, inside, leads_outside
 from engine.workspace import STATE_FOLDER
 from engine.workspace.flows import is_passed_over
+from engine.workspace.state import make_private
 
 if TYPE_CHECKING:
     from engine.workspace import Workspace
@@ -32,8 +33,7 @@ class NamespaceFiles:
         folder = self.folder(namespace)
 
         def skip(entry: os.DirEntry[str]) -> bool:
-            leaves = entry.is_symlink() and not Path(entry.path).resolve().is_relative_to(folder)
-            return leaves or entry.name in _PRIVATE or is_passed_over(entry)
+            return leads_outside(entry, folder) or entry.name in _PRIVATE or is_passed_over(entry)
 
         return files_under(folder, skip)
 
@@ -72,7 +72,7 @@ class NamespaceFiles:
 
         root = self._workspace.root
         name = path.relative_to(root if path.is_relative_to(root) else path.anchor)
-        place = root / STATE_FOLDER / "trash" / f"{datetime.now():%Y-%m-%d}" / name
+        place = make_private(root / STATE_FOLDER) / "trash" / f"{datetime.now():%Y-%m-%d}" / name
         place.parent.mkdir(parents=True, exist_ok=True)
         return place.with_name(f"{place.name}.{datetime.now():%H%M%S%f}") if place.exists() else place
 
@@ -109,7 +109,11 @@ class NamespaceFiles:
         return self._workspace.store.storage.path(address.strip())
 
     def _outside_state(self, path: Path) -> Path:
-        if any(part.casefold() in (".flowdeck", ".git") for part in path.parts[len(self._workspace.root.parts) :]):
+        root = self._workspace.root
+        if path == self._workspace.vault.key_path.resolve():
+            raise FlowdeckError(f"flows may not use {path}", hint="it is the key to the secrets")
+        parts = path.relative_to(root).parts if path.is_relative_to(root) else path.parts
+        if any(part.casefold() in (STATE_FOLDER, ".git") for part in parts):
             raise FlowdeckError(f"flows may not use {path}", hint="it holds the state of flowdeck or of git")
         return path
 

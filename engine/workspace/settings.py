@@ -10,11 +10,17 @@ from engine.model.base import POSITIVE, Checked, Model, camel_case
 from engine.model.models import model_shape
 from engine.model.pending import Mismatch
 from engine.model.problems import Source
+from engine.paths import leads_outside
 
 
 def _is_bucket(address: str) -> None:
     if not address.startswith(("s3://", "gs://")):
         raise ValueError("it must start with s3:// or gs://")
+
+
+def _is_long(retention: timedelta) -> None:
+    if retention < timedelta(hours=1):  # 30 means seconds and PT1M a minute, which would delete nearly everything
+        raise Mismatch("it must be at least an hour", hint='write it like "P30D"')
 
 
 class Settings(Model):
@@ -32,7 +38,7 @@ class Settings(Model):
 
     host: Annotated[str, "The address that `serve` listens on."] = "127.0.0.1"
     port: Annotated[int, "The port that `serve` listens on."] = 8080
-    retention: Annotated[timedelta | None, "`serve` purges executions older than this. By default, none."] = None
+    retention: Annotated[timedelta | None, "`serve` purges executions older than this.", Checked(_is_long)] = None
 
     temporal: Annotated[str | None, "The Temporal server, as HOST:PORT. Without one, every task runs here."] = None
     temporal_namespace: Annotated[str, "The Temporal namespace."] = "default"
@@ -51,7 +57,9 @@ class Settings(Model):
 
 
 def read_settings(path: Path, environment: Mapping[str, str]) -> Settings:
-    values = _read_table(path) if path.exists() else {}
+    if leads_outside(path, path.parent):
+        raise FlowdeckError(f"{path} is a link that leads outside the workspace", hint="put the file itself there")
+    values = _read_table(path) if path.is_file() else {}
     overrides = {name: f"FLOWDECK_{name.upper()}" for name in Settings.__struct_fields__}
     used = {camel_case(name): variable for name, variable in overrides.items() if environment.get(variable)}
     if not (values or used):
@@ -70,9 +78,11 @@ def _read_table(path: Path) -> dict[str, Any]:
     from engine.model.data import to_data
 
     try:
-        table = tomllib.loads(Source.read(path).text)
-    except tomllib.TOMLDecodeError as error:
+        table = to_data(tomllib.loads(Source.read(path).text))
+    except ValueError as error:
         raise FlowdeckError(f"{path}: {error}") from None
+    except RecursionError:
+        raise FlowdeckError(f"{path}: its values are nested too deeply") from None
     # TOML's own habit is max_tasks or max-tasks, and Kestra's is maxTasks.
     known = {name.replace("_", ""): camel_case(name) for name in Settings.__struct_fields__}
-    return {known.get(key.lower().replace("_", "").replace("-", ""), key): to_data(item) for key, item in table.items()}
+    return {known.get(key.lower().replace("_", "").replace("-", ""), key): item for key, item in table.items()}
