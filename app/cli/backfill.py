@@ -3,12 +3,13 @@
 import asyncio
 import signal
 import sys
+import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
 
 from app.cli.common import add_input_option, add_json_option, assignment, find_flow, open_workspace
-from app.cli.output import harmless, print_json, print_problems
+from app.cli.output import harmless, paint, print_json, print_problems
 from app.cli.progress import paint_state
 from engine.errors import FlowdeckError
 from engine.execution.engine import Engine
@@ -51,12 +52,15 @@ def add_arguments(name: str, parser: ArgumentParser) -> None:
     instead.add_argument("-d", "--detach", action="store_true", help="leave it running in the background")
     instead.add_argument("--pause", action="store_true", help="start no further date of the trigger's backfill")
     instead.add_argument("--resume", action="store_true", help="go on with a paused or interrupted one, and wait")
+    instead.add_argument("--watch", action="store_true", help="wait for it, and run it if nothing else does")
     instead.add_argument("--cancel", action="store_true", help="drop the dates that have not started")
 
 
 def backfill(arguments: Namespace) -> int:
     workspace = open_workspace(arguments)
     backfills = Backfills(workspace)
+    if arguments.watch:
+        return asyncio.run(_attend(arguments, workspace, _backfill_id(arguments, backfills), None))
     if arguments.pause or arguments.resume or arguments.cancel:
         status = "paused" if arguments.pause else "running" if arguments.resume else "cancelled"
         record = backfills.set_status(_backfill_id(arguments, backfills), status)  # type: ignore[arg-type]
@@ -93,6 +97,10 @@ def _backfill_id(arguments: Namespace, backfills: Backfills) -> str:
 def _begin(arguments: Namespace, workspace: Workspace, timetable: Timetable) -> int:
     backfills, key = Backfills(workspace), trigger_key(timetable.document, timetable.spec.id)
     plan = backfills.plan(timetable, arguments.start, arguments.end, skip_succeeded=arguments.skip_succeeded)
+    if plan.end.timestamp() > time.time():
+        is_ahead = plan.dates[0].timestamp() > time.time()
+        note = "these dates are still to come, and will run again then" if is_ahead else "future dates are left out"
+        print(paint("note:", "hint", sys.stderr), note, file=sys.stderr)
     if arguments.dry_run:
         _preview(arguments, plan)
         return 0

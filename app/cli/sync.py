@@ -56,6 +56,7 @@ def add_arguments(name: str, parser: ArgumentParser) -> None:
         parser.add_argument(
             "--portable", choices=("1.3", "2.0"), help='the Kestra to validate for; by default, "compat"'
         )
+        parser.add_argument("--force", action="store_true", help="push even what that Kestra is expected to refuse")
     parser.add_argument("--namespace", action="append", default=[], help="only this namespace and those under it")
     parser.add_argument("--tenant", default="main", help="by default, main")
     files = parser.add_mutually_exclusive_group()
@@ -84,8 +85,11 @@ def push(arguments: Namespace) -> int:
         arguments.url, arguments.paths = None, [Path(arguments.url), *arguments.paths]
     with closing(_connect(arguments, workspace)) as api:
         documents = _flows_named(arguments, workspace)
-        if not _are_portable(workspace, documents, arguments.portable or workspace.settings.compat):
-            print("nothing was pushed: mend the errors first", file=sys.stderr)
+        if (
+            not _are_portable(workspace, documents, arguments.portable or workspace.settings.compat)
+            and not arguments.force
+        ):
+            print("nothing was pushed: Kestra would refuse these flows; mend them, or add --force", file=sys.stderr)
             return 1
         namespaces = sorted({document.flow.namespace for document in documents})
         # Files go first, so that a flow whose trigger fires at once finds them.
@@ -186,7 +190,7 @@ def _are_portable(workspace: Workspace, documents: list[Document], version: str)
         found = diagnose(document, workspace, portable=version, flows=flows)
         problems = [problem for problem in found if problem.severity != "hint" and not problem.is_gap]
         print_problems(document.source, problems, sys.stderr)
-        is_sound &= not any(problem.severity == "error" for problem in problems)
+        is_sound &= not any(problem.severity == "error" or problem.code == "not-portable" for problem in problems)
     return is_sound
 
 

@@ -93,7 +93,7 @@ def stop(workspace: Workspace) -> None:
 def ensure_driven(workspace: Workspace, backfill_id: str) -> None:
     """Have a backfill run: by the server if there is one, else by a process of its own."""
     if status(workspace) is None:
-        _detach(workspace, "backfill", "--resume", backfill_id)
+        _detach(workspace, "backfill", "--watch", backfill_id)
 
 
 def webhook_url(workspace: Workspace, trigger: "TriggerStatus") -> str:

@@ -188,9 +188,13 @@ async def resume(request: Request) -> Response:
     service, execution = service_of(request), find_execution(request)
     if execution.state is not State.PAUSED:
         raise HttpError(409, f"the execution is {execution.state}, not PAUSED")
-    async with _form_inputs(request, {}) as inputs:
-        if any(value.lstrip().startswith(("file:", "nsfile:", "kestra:")) for value in inputs.values()):
-            raise FlowdeckError("a request cannot name a local file", hint="resume it with: flowdeck resume")
+    paused = control.held_task_run(service.workspace, execution, State.PAUSED)
+    document = service.engine.find_flow(execution.namespace, execution.flow_id, execution.revision)
+    declared = flat_inputs(document.tasks_by_id[paused.task_id].constant("on_resume") or [])
+    async with _form_inputs(request, declared) as inputs:
+        for name, value in inputs.items():
+            if isinstance(declared.get(name), FileInput) and not isinstance(value, Path):
+                raise FlowdeckError(f'input "{name}": a request cannot name a file', hint="upload it")
         await in_thread(lambda: control.resume(service.workspace, execution.id, inputs, by_hand=False))
     return Response(status_code=204)
 

@@ -26,7 +26,7 @@ from engine.scheduling.active import log
 from engine.scheduling.scheduler import Scheduler
 from engine.workspace import Workspace
 
-_ROUTES = [route for module in (webhooks, executions, logs, flows, files, kv, monitoring) for route in module.ROUTES]
+ROUTES = [route for module in (webhooks, executions, logs, flows, files, kv, monitoring) for route in module.ROUTES]
 _CLOSE_SECONDS = 3
 
 
@@ -74,7 +74,7 @@ async def serve(workspace: Workspace, host: str, port: int, drain_seconds: float
 
 
 def _http_server(service: Service, token: str) -> _HttpServer:
-    router = Router(_ROUTES, redirect_slashes=False)
+    router = Router(ROUTES, redirect_slashes=False)
 
     async def routed(scope: Scope, receive: Receive, send: Send) -> None:
         scope["app"] = service

@@ -16,7 +16,7 @@ from engine.expressions import to_json
 async def health(request: Request) -> Response:
     service = service_of(request)
     service.store.database.version()  # raises, and so answers 503, if the store cannot be read
-    is_down = service.is_draining and not request.url.path.endswith("liveness")
+    is_down = service.is_draining and not request.scope["path"].endswith("liveness")
     return json_answer({"name": "flowdeck", "status": "DOWN" if is_down else "UP"}, 503 if is_down else 200)
 
 

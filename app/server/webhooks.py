@@ -21,7 +21,6 @@ from engine.plugins.core.trigger.webhook import Webhook
 from engine.scheduling.active import ActiveTrigger
 from engine.scheduling.conditions import Occasion
 from engine.scheduling.launches import bare_launch, launch_for, off_loop_if
-from engine.scheduling.state import trigger_key
 from engine.store.database import StoreError
 from engine.store.recorder import masked
 
@@ -71,21 +70,14 @@ async def call_webhook(request: Request) -> Response:
 
 
 async def _find(service: Service, request: Request) -> ActiveTrigger:
-    scheduler, name = service.scheduler, (request.path_params["namespace"], request.path_params["flow_id"])
+    name = request.path_params["namespace"], request.path_params["flow_id"]
     who = request.client.host if request.client else "", *name
     _guesses.check(who)
     if service.is_draining:
         raise HttpError(503, "the server is shutting down")
-    served = scheduler.catalogue.flows.get(name)
-    if served is None or scheduler.catalogue.is_stale(served):
-        await scheduler.reload_soon()
-    await scheduler.hear_switches()
-    served = scheduler.catalogue.flows.get(name)
-    for spec in served.document.flow.triggers if served else ():
-        if served and isinstance(spec.properties, Webhook):
-            trigger = scheduler.triggers.get(trigger_key(served.document, spec.id))
-            if trigger and await _has_key(trigger, request.path_params["key"]):
-                return trigger
+    for trigger in await service.scheduler.webhooks_of(*name):
+        if await _has_key(trigger, request.path_params["key"]):
+            return trigger
     _guesses.count(who)
     raise HttpError(404, "there is no such webhook", hint="check its key, and that it is enabled: flowdeck triggers")
 
@@ -129,6 +121,8 @@ async def _start(service: Service, trigger: ActiveTrigger, variables: dict[str, 
             409, "the flow cannot start with this request", hint="see why with: flowdeck triggers"
         ) from None
     trigger.report(None)
+    if options.stop_after:
+        trigger.fired(run)
     return run
 
 

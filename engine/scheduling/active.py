@@ -36,10 +36,11 @@ class ActiveTrigger:
 
     def context(self, variables: dict[str, Any] | None = None) -> RunContext:
         context = trigger_context(self.engine, self.document, self.spec, variables)
-        context.run.log_sink = lambda level, lines: log.log(
-            _LOG_LEVELS.get(level, logging.DEBUG), "%s: %s", self.key, lines.decode(errors="replace")
-        )
+        context.run.log_sink = self.write_log
         return context
+
+    def write_log(self, level: Level, lines: bytes) -> None:
+        log.log(_LOG_LEVELS.get(level, logging.DEBUG), "%s: %s", self.key, lines.decode(errors="replace"))
 
     def save(self, also: Callable[[], object] | None = None) -> None:
         """Call this with no wait after starting an execution, and both reach the store together."""

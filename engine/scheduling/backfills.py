@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
@@ -93,17 +93,21 @@ class Backfills:
         self._work = self._store.shelf("backfill work", Work)
 
     def plan(self, timetable: Timetable, start: str, end: str, *, skip_succeeded: bool = False) -> Plan:
-        """Both ends are included, and an end that names only a day takes in all of it."""
+        """Both ends are included, and an end that names only a day takes in all of it.
+
+        A range that begins in the past stops at the present, since the schedule itself will run what follows.
+        """
         first, last = read_date(start, timetable.zone), read_date(end, timetable.zone, end_of_day=True)
         span = f"from {format_temporal(first)} to {format_temporal(last)}"
         if first.timestamp() > last.timestamp():
             raise FlowdeckError(f"the range {span} runs backwards", hint="swap its start and end")
-        candidates = list(islice(timetable.between(first, last), MOST_DATES + 1))
+        now = datetime.now(UTC)
+        candidates = list(islice(timetable.between(first, min(last, now) if first <= now else last), MOST_DATES + 1))
         if len(candidates) > MOST_DATES:
             raise LimitError(f"more than {MOST_DATES:,} dates fall in the range {span}", hint="backfill it in parts")
         dates = [date for date, is_allowed in timetable.foresee(iter(candidates)) if is_allowed]
         if not dates:
-            following = next(timetable.upcoming(last), None)
+            following = next(timetable.upcoming(last if first > now else min(last, now)), None)
             hint = following and f"the next is {format_temporal(following)}"
             raise NoDates(f'no date of the schedule "{timetable.spec.id}" falls in the range {span}', hint=hint or None)
         succeeded = self._succeeded(timetable) & {date.timestamp() for date in dates}

@@ -46,7 +46,8 @@ class Catalogue:
                     first.problem = first.problem or f"{path} defines the same flow, and is passed over"
                 else:
                     flows[name] = served
-        has_changed, self.flows = flows != self.flows, flows
+        if has_changed := flows != self.flows:
+            self.flows = flows
         return has_changed
 
     def is_stale(self, served: Served) -> bool:

@@ -7,6 +7,7 @@ from zlib import crc32
 
 from msgspec import Struct, structs
 
+from engine.errors import FlowdeckError
 from engine.model.plugin import Condition
 from engine.model.records import State
 from engine.plugins.core.condition.logic import MultipleCondition
@@ -40,10 +41,19 @@ class Gate(Struct):
         else:
             return False
         execution = occasion.context.execution
-        met = [str(index) for index, test in enumerate(self.tests) if test.holds(occasion)]
+        met = [str(index) for index, test in enumerate(self.tests) if _holds(test, occasion)]
         for name in met:
             progress[name] = {"until": until, "flowId": execution.flow_id, "outputs": execution.outputs}
         return bool(met or not self.tests) and len(progress) >= self.needed
+
+
+def _holds(test: Holds, occasion: Occasion) -> bool:
+    """A test that is meant for one flow often cannot be made of another, which must not fail the tests beside it."""
+    try:
+        return test.holds(occasion)
+    except FlowdeckError as error:
+        occasion.context.log.warn(f"a test cannot be made of execution {occasion.context.execution.id}: {error}")
+        return False
 
 
 def gates_of(trigger: Flow, conditions: list[Condition]) -> list[Gate]:

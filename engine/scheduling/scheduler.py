@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Coroutine
-from typing import Any
+from collections.abc import Awaitable, Callable
 
 from engine.errors import FlowdeckError
 from engine.execution.context import explain, in_thread
@@ -43,6 +42,7 @@ class Scheduler:
         self._store = engine.workspace.store
         self._shelves = TriggerShelves(self._store)
         self._lock = JobLock(engine.workspace.state, "scheduler")
+        self._reconciled = self.catalogue.flows  # which `triggers` stands for
         self._switches: dict[str, Switch] = {}
         self._listeners: dict[str, Listener] = {}
         self._jobs: dict[str, asyncio.Task[None]] = {}
@@ -76,12 +76,22 @@ class Scheduler:
         async with self._changing:
             has_changed, cost = await in_thread(self._scan)
             self._scanned, self._scan_cost = time.monotonic(), 0 if has_changed else cost
-            if has_changed:
-                self.catalogue.remember()
+            if self._reconciled is not self.catalogue.flows:
                 await self._reconcile()
             self._report_problems()
 
-    async def reload_soon(self) -> None:
+    async def webhooks_of(self, namespace: str, flow_id: str) -> list[ActiveTrigger]:
+        """Those that are switched on, in the flow as it is saved at this moment."""
+        served = self.catalogue.flows.get((namespace, flow_id))
+        if served is None or self.catalogue.is_stale(served) or self._reconciled is not self.catalogue.flows:
+            await self._reload_soon()
+        await self._hear_switches()
+        if (served := self._reconciled.get((namespace, flow_id))) is None:
+            return []
+        keys = (trigger_key(served.document, spec.id) for spec in served.document.flow.triggers)
+        return [each for key in keys if (each := self.triggers.get(key)) and each.kind == "webhook"]
+
+    async def _reload_soon(self) -> None:
         """For requests, of which there may be a flood: all that wait share one reload, and reloads are spaced out."""
 
         async def reload() -> None:
@@ -92,10 +102,10 @@ class Scheduler:
         self._coming_reload = self._coming_reload or asyncio.create_task(reload())
         await asyncio.shield(self._coming_reload)
 
-    async def hear_switches(self) -> None:
-        if (switches := self._shelves.switches.items()) != self._switches:
+    async def _hear_switches(self) -> None:
+        if self._shelves.switches.items() != self._switches:
             async with self._changing:
-                self._switches = switches
+                self._switches = self._shelves.switches.items()
                 await self._reconcile()
 
     def _scan(self) -> tuple[bool, float]:
@@ -126,7 +136,7 @@ class Scheduler:
         version, has_changed = self._store.database.version(), False
         if version != self._version:
             self._version, has_changed = version, True
-            await self.hear_switches()
+            await self._hear_switches()
         if not self.is_leading and self._lock.take():
             await self._take_the_lead()
         if self.is_leading and (has_changed or is_due):
@@ -143,6 +153,7 @@ class Scheduler:
     # Triggers
 
     async def _reconcile(self) -> None:
+        self.catalogue.remember()
         wanted = {}
         for served in self.catalogue.flows.values():
             document = served.document
@@ -155,6 +166,7 @@ class Scheduler:
         )
         for key in wanted.keys() - self.triggers.keys():
             self._activate(ActiveTrigger(self.engine, *wanted[key]))
+        self._reconciled = self.catalogue.flows
         if self.is_leading:
             self._forget_time_off()
             self._follow_if_needed()
@@ -247,10 +259,9 @@ class Scheduler:
 
 
 async def _keep_firing(trigger: ActiveTrigger) -> None:
-    loop: Callable[[ActiveTrigger], Coroutine[Any, Any, None]] = _LOOPS[trigger.kind]
     while True:
         try:
-            await loop(trigger)
+            await _LOOPS[trigger.kind](trigger)
             return
         except SwitchedOff:
             return

@@ -6,9 +6,9 @@ from functools import reduce
 from hashlib import sha256
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
-from engine.errors import FlowdeckError
+from engine.errors import FlowdeckError, LimitError
 from engine.execution.engine import CORRELATION_LABEL, Engine
 from engine.execution.launch import Launch
 from engine.execution.run import Run
@@ -18,12 +18,16 @@ from engine.model.records import TERMINAL, Execution, State
 from engine.model.times import format_instant
 from engine.plugins.core.condition.logic import MultipleCondition
 from engine.plugins.core.trigger.flow import Flow
-from engine.scheduling.active import ActiveTrigger
+from engine.scheduling.active import ActiveTrigger, log
 from engine.scheduling.conditions import Occasion
 from engine.scheduling.gates import fingerprint, gates_of
 from engine.scheduling.launches import bare_launch, launch_for, off_loop_if, start_failed
-from engine.store.executions import ExecutionNotFound, Stored
+from engine.store.executions import Stored
 
+MOST_ROUNDS = 1000
+_CHAINS_KEPT = 1000
+_CAUSES = "causes"
+_OUTPUTS = Flow.Output.__struct_encode_fields__
 _POLL_SECONDS = 0.1
 _STALE_BY_HAND = 600.0  # a server that starts after a day of runs by hand must not send a day's alerts
 _SHELF, _KEY = "flow triggers", "position"
@@ -51,6 +55,7 @@ class Listener:
         )
         self._progress: dict[str, Any] = (active.shelves.memories.get(active.key) or {}).get(self._version, {})
         self._is_changed = False
+        self._rounds: dict[str, int] = {}  # how often each correlation id has come back here
 
     def hears(self, execution: Execution, state: State, when: float) -> bool:
         return state in self.states and when >= self.since and execution.flow_name != self.active.document.flow.name
@@ -61,20 +66,42 @@ class Listener:
         engine, document = active.engine, active.document
         # The same event always gives the same id, so that hearing it again after a crash starts nothing.
         new_id = sha256(f"{active.key}/{execution.id}/{len(execution.history)}".encode()).hexdigest()[:22]
-        occasion, variables, launch = self._occasion(stored), None, None
+        occasion = self._occasion(stored)
         try:
             variables = await off_loop_if(document.may_block, self._decide, occasion)
-            if variables is None or engine.workspace.store.executions.get(new_id):
-                return
-            launch = await off_loop_if(document.may_block, self._launch, occasion, variables)
-            launch.id = new_id
-            active.fired(await engine.start(document, launch))
-        except FlowdeckError as error:
+            if variables is not None and not engine.workspace.store.executions.get(new_id):
+                causes = self._causes(execution)
+                run = await self._start(occasion, variables, new_id)
+                run.execution.memory[_CAUSES] = causes
+                active.fired(run)
+        except Exception as error:  # whatever it is, the other listeners and later executions must still be heard
             active.report(error, occasion.context)
-            if variables is not None and (launch or document.compat == "2.0"):
-                launch = launch or structs.replace(bare_launch(active.spec, variables), id=new_id)
-                launch.secrets = list(occasion.context.run.masker.values)
-                active.fired(start_failed(engine, document, launch, error))
+
+    def _causes(self, upstream: Execution) -> list[str]:
+        """The flows that led to this firing. Flows that keep starting one another are stopped at a limit."""
+        causes = list(dict.fromkeys([*upstream.memory.get(_CAUSES, ()), upstream.flow_name]))
+        if self.active.document.flow.name in causes:
+            chain = upstream.labels.get(CORRELATION_LABEL, "")
+            self._rounds[chain] = self._rounds.pop(chain, 0) + 1
+            if len(self._rounds) > _CHAINS_KEPT:
+                del self._rounds[next(iter(self._rounds))]
+            if self._rounds[chain] > MOST_ROUNDS:
+                message = f"{' and '.join(causes)} have started one another {MOST_ROUNDS} times, so the circle is cut"
+                raise LimitError(message, hint="narrow the conditions of their Flow triggers")
+        return causes
+
+    async def _start(self, occasion: Occasion, variables: dict[str, Any], new_id: str) -> Run:
+        engine, document = self.active.engine, self.active.document
+        launch, is_rendered = bare_launch(self.active.spec, variables), False
+        try:
+            launch, is_rendered = await off_loop_if(document.may_block, self._launch, occasion, variables), True
+            launch.id = new_id
+            return await engine.start(document, launch)
+        except FlowdeckError as error:
+            if not is_rendered and document.compat != "2.0":
+                raise
+            launch.id, launch.secrets = new_id, list(occasion.context.run.masker.values)
+            return start_failed(engine, document, launch, error)
 
     def save(self) -> None:
         if self._is_changed:
@@ -85,7 +112,7 @@ class Listener:
     def _occasion(self, stored: Stored) -> Occasion:
         """Expressions see the upstream execution, but `flow` and `vars` are those of the flow that listens."""
         run = Run(self.active.engine, self.active.document, stored)
-        run.log_sink = lambda level, lines: None
+        run.log_sink = self.active.write_log
         for task_run in run.children.get(None, ()):
             run.read_back(task_run, run.scope.results[0], ())
         run.learn_secrets(self._progress.get(".secrets", ()))
@@ -136,9 +163,6 @@ class Listener:
         if correlation := occasion.context.execution.labels.get(CORRELATION_LABEL):
             launch.labels[CORRELATION_LABEL] = correlation
         return launch
-
-
-_OUTPUTS = Flow.Output.__struct_encode_fields__
 
 
 def _describe(stored: Stored) -> dict[str, Any]:
@@ -208,7 +232,8 @@ async def _announce(engine: Engine, execution: Execution, places: list[int], lis
         if hearing := [each for each in listeners if each.hears(execution, state, when)]:
             try:
                 stored = engine.workspace.store.executions.unsealed(execution.id)
-            except ExecutionNotFound:
+            except FlowdeckError as error:
+                log.error("no Flow trigger hears of execution %s: %s", execution.id, error)
                 return
             del stored.execution.history[place + 1 :]
             for listener in hearing:
