@@ -16,10 +16,7 @@ def write_atomically(path: Path, content: bytes) -> None:
         status = os.fstat(original.fileno())
         if status.st_nlink > 1 or status.st_uid != os.getuid() or not os.access(path.parent, os.W_OK):
             # A new file would part from its other names or its owner, so this one is written in place.
-            original.truncate(0)
-            original.write(content)
-            original.flush()
-            os.fsync(original.fileno())
+            _write_in_place(path, content, status.st_size)
             return
     descriptor, name = tempfile.mkstemp(prefix=".flowdeck-", dir=path.parent)
     try:
@@ -33,3 +30,20 @@ def write_atomically(path: Path, content: bytes) -> None:
         Path(name).replace(path)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def _write_in_place(path: Path, content: bytes, old_size: int) -> None:
+    """The file grows before anything in it is overwritten, so that a full disk leaves the old text whole."""
+    try:
+        with path.open("ab") as file:
+            file.write(content[old_size:])
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError:
+        os.truncate(path, old_size)
+        raise
+    with path.open("r+b") as file:
+        file.write(content)
+        file.truncate()
+        file.flush()
+        os.fsync(file.fileno())

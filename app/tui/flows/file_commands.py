@@ -13,6 +13,7 @@ from app.tui.flows.catalogue import flow_of
 from app.tui.flows.documents import Document
 from engine.errors import FlowdeckError
 from engine.paths import inside
+from engine.workspace import Workspace
 from engine.workspace.flows import FlowFile
 
 if TYPE_CHECKING:
@@ -110,7 +111,7 @@ class FileCommands:
             with _explained("open"):
                 if not (path := self._workspace.root / Path(name).expanduser()).is_dir():
                     raise FlowdeckError(f"{path} is not a folder")
-            return path
+            return Workspace(path).root
 
         prompt = Prompt("Open folder", f"{self._workspace.root}/", check=folder, folder=self._workspace.root)
         if name := await self._app.ask(prompt):

@@ -114,3 +114,14 @@ def test_two_apps_keep_their_own_drafts_of_one_file(workspace):
         texts.add(files.all[0].text)
         files.close(files.all[0])
     assert texts == {"1a", "2a"}
+
+
+def test_a_hard_linked_file_can_shrink(tmp_path):
+    path = tmp_path / "flow.yaml"
+    path.write_text("a: 1\nb: 2\n")
+    os.link(path, tmp_path / "other.yaml")
+    document = Document(path)
+    document.sheet.replace_range((0, 0), (1, 0), "")
+    document.save()
+
+    assert (tmp_path / "other.yaml").read_text() == "b: 2\n"

@@ -1,8 +1,11 @@
 """Working with files in the Flows screen, by keys alone."""
 
 import pytest
+from textual.events import Key
 
+from engine.workspace.state import make_private
 from tests.support.pilot import command, loses, opened, press, screen_text, sees, until, write
+from tests.support.workspace import eventually
 
 FLOW = """
 id: greet
@@ -141,6 +144,7 @@ async def test_a_file_that_is_not_there_begins_as_a_blank_flow(workspace):
 )
 async def test_a_broken_store_or_settings_file_is_explained_and_editing_goes_on(workspace, name, complaint):
     path = workspace.write("greet.yaml", FLOW)
+    make_private(workspace.state)
     workspace.write(name, "this is neither SQLite nor TOML " * 100)
     async with opened(workspace) as app:
         await press(app, "ctrl+r")
@@ -159,3 +163,14 @@ async def test_closing_asks_before_it_drops_unsaved_text(workspace):
         await loses(app, "# mine")
         await sees(app, "id: greet")
     assert not list(workspace.state.glob("drafts/*"))
+
+
+async def test_another_folder_is_opened_from_the_welcome(workspace):
+    other = workspace.root.parent / "elsewhere"
+    other.mkdir()
+    async with opened(workspace) as app:
+        await press(app, "j", "j", "enter", *"../else", "tab")
+        await sees(app, "elsewhere/")
+        app.keyboard.accept(Key("enter", None))
+        await eventually(lambda: app.return_value)
+    assert app.return_value == other

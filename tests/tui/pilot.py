@@ -1,1 +1,0 @@
-from tests.support.pilot import *  # noqa: F403
