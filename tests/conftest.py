@@ -34,3 +34,12 @@ def workspace(tmp_path, tmp_path_factory, monkeypatch):
     scratch = ScratchWorkspace(root, {**os.environ, "FLOWDECK_WORKSPACE": str(root)})
     yield scratch
     scratch.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Where every service is required, the only reason to skip is that the shared cases are absent."""
+    report = yield
+    if report.skipped and os.environ.get("FLOWDECK_REQUIRE_SERVICES") == "1" and "shared" not in report.longrepr[2]:
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report

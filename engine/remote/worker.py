@@ -8,7 +8,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from msgspec import structs
 from temporalio import activity
@@ -109,7 +109,9 @@ class _JobRun(Run):
     def save(self, task_run: TaskRun | None = None) -> None:
         pass
 
-    def write_log(self, task_run: TaskRun | None, level: Level, lines: bytes, whole: bool) -> None:
+    def write_log(
+        self, task_run: TaskRun | None, level: Level, lines: bytes, whole: bool, file: BinaryIO | None = None
+    ) -> None:
         had_room, self._room = self._room >= 0, self._room - len(lines) - 16
         if self._room >= 0:
             self.entries.append(LogEntry(level, whole, lines))

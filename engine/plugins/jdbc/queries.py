@@ -7,10 +7,11 @@ from typing import Annotated, Any, Literal
 from msgspec import field, structs
 
 from engine import limits
-from engine.errors import LimitError, TaskError
+from engine.errors import TaskError
 from engine.execution.context import RunContext, in_thread
 from engine.model.base import POSITIVE, Code, Later, Model
 from engine.model.plugin import Event, PollingTrigger, Task
+from engine.plugins.fetching import FETCH_DOC, Fetched, FetchType, too_many_rows
 from engine.plugins.groups import Grouped
 from engine.plugins.jdbc.login import Database, Login
 from engine.plugins.jdbc.scanner import Statement, bind_names, split
@@ -18,19 +19,7 @@ from engine.plugins.jdbc.session import Result, drain
 from engine.plugins.progress import Progress
 from engine.plugins.zones import TimeZoneId
 
-FetchType = Literal["STORE", "FETCH", "FETCH_ONE", "NONE"]
 AfterSql = Annotated[Later[str] | None, "A statement to run after the query, in the same transaction.", Code("sql")]
-
-_FETCH_DOC = "FETCH_ONE gives the first row, FETCH all rows, and STORE an Ion file of them."
-
-
-class Fetched(Model):
-    """What one query gave."""
-
-    row: Annotated[dict[str, Any] | None, "The first row, with FETCH_ONE."] = None
-    rows: Annotated[list[dict[str, Any]] | None, "The rows, with FETCH."] = None
-    uri: Annotated[str | None, "The Ion file of the rows, with STORE."] = None
-    size: Annotated[int | None, "How many rows were fetched."] = None
 
 
 class Script(Login):
@@ -40,7 +29,7 @@ class Script(Login):
 
     sql: Annotated[Later[str], "The SQL to run.", Code("sql")]
     parameters: Annotated[dict[str, Any], "The values to bind to each :name in the SQL."] = {}
-    fetch_type: Annotated[FetchType, _FETCH_DOC] = "NONE"
+    fetch_type: Annotated[FetchType, FETCH_DOC] = "NONE"
     fetch_size: Annotated[int, "The most rows to hold in memory while they stream.", POSITIVE] = 10_000
     time_zone_id: TimeZoneId = None
     fetch: Annotated[bool, "The old way to write fetchType: FETCH."] = False
@@ -131,10 +120,7 @@ class Runner:
         for record in records:
             self._fetched_bytes += names_size + len(json.dumps(record))
             if self._fetched_bytes > limits.OUTPUT_BYTES:
-                raise LimitError(
-                    f"the rows are more than the {limits.OUTPUT_BYTES // limits.MIB} MiB that outputs can hold",
-                    hint="use fetchType: STORE",
-                )
+                raise too_many_rows()
             yield record
 
 
@@ -192,7 +178,7 @@ class QueryTrigger(Script, PollingTrigger, metaclass=Grouped):
 
     later_variables = ()
 
-    fetch_type: Annotated[Literal["STORE", "FETCH", "FETCH_ONE"], _FETCH_DOC] = "FETCH"
+    fetch_type: Annotated[Literal["STORE", "FETCH", "FETCH_ONE"], FETCH_DOC] = "FETCH"
     after_sql: AfterSql = field(default=None, name="afterSQL")
 
     class Output(Fetched):

@@ -32,7 +32,7 @@ class Sleep(Task, tag="io.kestra.plugin.core.flow.Sleep"):
 
     async def run(self, context: RunContext) -> None:
         context.log.info(f"Waiting for {format_duration(self.duration)}")
-        await context.run.engine.clock.sleep_until(_deadline(context, "until", self.duration))
+        await context.run.engine.clock.wait_out(_deadline(context, "until", self.duration))
 
 
 class CheckFrequency(Model):
@@ -71,8 +71,7 @@ class LoopUntil(Flowable, tag="io.kestra.plugin.core.flow.LoopUntil"):
                 if self.fail_on_max_reached:
                     raise TaskError(f"the condition is still false after {memory['round']} rounds")
                 return state
-            await clock.sleep_until(memory["nextRound"])
-            await asyncio.sleep(0)  # with no interval, this is the only chance for a kill to arrive
+            await clock.wait_out(memory["nextRound"])
             if halted := context.scope.halted():
                 return halted
             context.run.discard_children(context.task_run, context.scope)
@@ -133,7 +132,7 @@ class Pause(Flowable, tag="io.kestra.plugin.core.flow.Pause"):
         resumed = asyncio.ensure_future(context.run.receive(("resume",), context.task_run))
         waits: list[asyncio.Future[Any]] = [resumed]
         if until is not None:
-            waits.append(asyncio.ensure_future(context.run.engine.clock.sleep_until(until)))
+            waits.append(asyncio.ensure_future(context.run.engine.clock.wait_out(until)))
         try:
             await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
             return resumed.result() if resumed.done() else None
