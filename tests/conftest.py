@@ -33,6 +33,7 @@ def workspace(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/no-docker.sock")
     scratch = ScratchWorkspace(root, {**os.environ, "FLOWDECK_WORKSPACE": str(root)})
     yield scratch
+    scratch.kill_leftovers()
     scratch.close()
 
 

@@ -32,9 +32,9 @@ class _S3:
     def download(self, key: str, path: Path) -> None:
         self._client.download_file(self._bucket, key, str(path))
 
-    def keys(self, prefix: str) -> list[str]:
+    def keys(self, prefix: str) -> dict[str, float]:
         pages = self._client.get_paginator("list_objects_v2").paginate(Bucket=self._bucket, Prefix=prefix)
-        return [entry["Key"] for page in pages for entry in page.get("Contents", ())]
+        return {entry["Key"]: entry["LastModified"].timestamp() for page in pages for entry in page.get("Contents", ())}
 
     def delete(self, key: str) -> None:
         self._client.delete_object(Bucket=self._bucket, Key=key)
@@ -54,8 +54,8 @@ class _Gcs:
     def download(self, key: str, path: Path) -> None:
         self._bucket.blob(key).download_to_filename(str(path))
 
-    def keys(self, prefix: str) -> list[str]:
-        return [blob.name for blob in self._bucket.list_blobs(prefix=prefix)]
+    def keys(self, prefix: str) -> dict[str, float]:
+        return {blob.name: blob.updated.timestamp() for blob in self._bucket.list_blobs(prefix=prefix)}
 
     def delete(self, key: str) -> None:
         self._bucket.blob(key).delete()
@@ -103,6 +103,13 @@ class BucketStorage(Storage):
             if is_there := self._key(path) in self._bucket.keys(self._key(path)):
                 self._bucket.delete(self._key(path))
         return super().delete(uri) or is_there
+
+    def listing(self, prefix: str) -> dict[str, float]:
+        start = self._key(inside(self.root, prefix)).removesuffix(".").rstrip("/")
+        start += "/" * bool(start)
+        with self._reaching():
+            remote = {key.removeprefix(start): written for key, written in self._bucket.keys(start).items()}
+        return super().listing(prefix) | remote
 
     def purge(self, prefix: str) -> list[str]:
         with self._reaching():

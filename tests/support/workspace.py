@@ -4,14 +4,17 @@ import asyncio
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from textwrap import dedent
 
 import pytest
 
+from engine.errors import FlowdeckError
 from engine.execution.engine import Engine
 from engine.execution.launch import Launch
 from engine.model.problems import Source
+from engine.store.signals import Signal
 from engine.workspace import Workspace
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -104,6 +107,12 @@ class ScratchWorkspace(Workspace):
 
     def path_of(self, uri):
         return self.store.storage.path(uri)
+
+    def kill_leftovers(self):
+        """A detached engine outlives the app by design, and must not outlive its test."""
+        with suppress(FlowdeckError, OSError):
+            for execution in self.store.executions.unfinished() if (self.state / "store.db").exists() else ():
+                self.store.signals.send(Signal(execution.id, "kill"))
 
     def result(self, execution_id):
         return Result(self, execution_id)

@@ -1,14 +1,13 @@
 """Removing stored files."""
 
 from datetime import datetime
-from pathlib import Path
 from typing import Annotated
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.model.plugin import Task
-from engine.paths import files_under, inside
+from engine.paths import inside
 from engine.store.storage import execution_prefix, flow_prefix
 
 
@@ -65,7 +64,7 @@ class PurgeStorage(Task, tag="io.kestra.plugin.core.storage.PurgeStorage"):
             raise ValueError('"flowId" needs "namespace"')
 
     async def run(self, context: RunContext) -> Output:
-        output = await context.blocking(self._purge, context, context.workspace.store.storage.root.resolve())
+        output = await context.blocking(self._purge, context)
         context.metric("scanned", output.scanned_count)
         context.metric("purged", output.purged_count)
         context.metric("deleted.files", output.deleted_files_count)
@@ -73,20 +72,23 @@ class PurgeStorage(Task, tag="io.kestra.plugin.core.storage.PurgeStorage"):
             context.log.info(f"files of {output.purged_count} executions would go; set dryRun: false to remove them")
         return output
 
-    def _purge(self, context: RunContext, root: Path) -> Output:
-        scope = inside(root, flow_prefix(self.namespace or "", self.flow_id or "").strip("/"))
+    def _purge(self, context: RunContext) -> Output:
+        storage, scope = (
+            context.workspace.store.storage,
+            flow_prefix(self.namespace or "", self.flow_id or "").strip("/"),
+        )
         start, end = self.start_date.timestamp() if self.start_date else 0, self.end_date.timestamp()
         scanned, purged, deleted = set(), set(), 0
-        for name in files_under(scope):
+        for name, written in storage.listing(scope).items():
             context.checkpoint()
             flow, is_of_execution, rest = f"/{name}".partition("/executions/")
             if not is_of_execution or (self.flow_id and flow):
                 continue
             execution = flow, rest.partition("/")[0]
             scanned.add(execution)
-            if start <= (scope / name).stat().st_mtime <= end:
+            if start <= written <= end:
                 purged.add(execution)
                 if not self.dry_run:
-                    (scope / name).unlink(missing_ok=True)
+                    storage.delete(storage.uri(inside(storage.root, scope) / name))
                     deleted += 1
         return self.Output(scanned_count=len(scanned), purged_count=len(purged), deleted_files_count=deleted)
