@@ -85,7 +85,8 @@ def delete(workspace: Workspace, execution_ids: Iterable[str]) -> int:
     """Delete finished executions with their logs and files, and tell how many there were."""
     from engine.store.storage import execution_prefix
 
-    deleted = workspace.store.executions.delete(execution_ids)
-    for execution in deleted:
-        workspace.store.storage.purge(execution_prefix(execution))
-    return len(deleted)
+    store, chosen = workspace.store, list(execution_ids)
+    for execution_id in chosen:  # the files first: without their records, nothing would find them after a crash
+        for execution in store.executions.select("WHERE id = ? AND owner IS NULL", (execution_id,)):
+            store.storage.purge(execution_prefix(execution))
+    return len(store.executions.delete(chosen))

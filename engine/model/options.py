@@ -119,7 +119,8 @@ class TaskCache(Model):
 
 
 class CommonOptions(Model):
-    unsupported = ("assets", "version", "workerSelector")
+    unsupported = ("version", "workerSelector")
+    obsolete = {"assets": "only Kestra's Enterprise Edition keeps a catalogue of assets"}
 
     id: Annotated[str, "A name that is unique in the flow.", TASK_ID]
     type: Annotated[str, "What to run, by its full name."]

@@ -70,8 +70,8 @@ class Reader:
         kind = shape.tag.rpartition(".")[2] or (f'"{self.path[-1]}"' if self.path else "a flow")
         if key.text in shape.unsupported or (beside and key.text in beside.unsupported):
             self.report("warning", "unsupported-property", f'flowdeck does not support "{key.text}" on {kind}', key)
-        elif key.text in shape.obsolete:
-            self.report("hint", "obsolete-property", f'"{key.text}" has no effect: {shape.obsolete[key.text]}', key)
+        elif reason := shape.obsolete.get(key.text) or (beside and beside.obsolete.get(key.text)):
+            self.report("hint", "obsolete-property", f'"{key.text}" has no effect: {reason}', key)
         else:
             likely = nearest(key.text, [*shape.fields, *(beside.fields if beside else ())])
             known = ", ".join(shape.fields) or "none of its own"

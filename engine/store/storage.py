@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 from engine.errors import FlowdeckError
 from engine.model.data import new_id
 from engine.model.records import Execution
-from engine.paths import inside, remove_tree
+from engine.paths import files_under, inside, remove_tree
 
 SCHEME = "kestra:///"
 
@@ -61,6 +61,11 @@ class Storage:
         if existed:
             path.unlink()
         return existed
+
+    def listing(self, prefix: str) -> dict[str, float]:
+        """When each file under a name was written, by its path from there."""
+        folder = inside(self.root, prefix)
+        return {name: (folder / name).stat().st_mtime for name in files_under(folder)}
 
     def purge(self, prefix: str) -> list[str]:
         """Remove everything under a name, and give the URIs of the files that were there."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from engine.errors import FlowdeckError
-from engine.workspace.state import make_private, refuse_foreign
+from engine.workspace.state import make_private, take_over
 
 if TYPE_CHECKING:
     from engine.model.document import Document
@@ -28,7 +28,7 @@ class Workspace:
         self.root = root.resolve()
         self.environment = dict(os.environ) if environment is None else environment
         self.state = state or self.root / STATE_FOLDER
-        refuse_foreign(self.state)
+        take_over(self.state)
 
     @classmethod
     def find(cls, named: Path | None = None, near: Path | None = None) -> "Workspace":
