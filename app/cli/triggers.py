@@ -7,12 +7,13 @@ from typing import Any
 from app.cli.common import add_json_option, find_flow, open_workspace
 from app.cli.output import harmless, paint, print_json, print_table
 from app.server import control
-from engine.errors import FlowdeckError
+from engine.errors import FlowdeckError, nearest
 from engine.model.times import format_instant, format_temporal
 from engine.scheduling.board import Board, TriggerStatus
 from engine.scheduling.timetable import pick_trigger
 from widgets import units
 
+_ACTIONS = ("list", "enable", "disable", "url")
 _EXAMPLES = """
 examples:
   flowdeck triggers
@@ -24,13 +25,17 @@ examples:
 
 def add_arguments(name: str, parser: ArgumentParser) -> None:
     parser.epilog = _EXAMPLES
-    parser.add_argument("action", nargs="?", choices=("list", "enable", "disable", "url"), default="list")
+    parser.add_argument("action", nargs="?", default="list", metavar="|".join(_ACTIONS), help="by default, list")
     parser.add_argument("flow", nargs="?", metavar="FILE or NAMESPACE.ID", help="only this flow's triggers")
     parser.add_argument("trigger", nargs="?", metavar="TRIGGER", help="only this one")
     add_json_option(parser)
 
 
 def triggers(arguments: Namespace) -> int:
+    if arguments.action not in _ACTIONS:
+        if arguments.trigger or (arguments.flow and nearest(arguments.action, _ACTIONS)):
+            raise FlowdeckError(f'there is no action "{arguments.action}"', hint=f"use one of {', '.join(_ACTIONS)}")
+        arguments.action, arguments.flow, arguments.trigger = "list", arguments.action, arguments.flow
     workspace = open_workspace(arguments)
     board = Board(workspace)
     statuses = _chosen(arguments, board.triggers())
@@ -52,7 +57,9 @@ def triggers(arguments: Namespace) -> int:
 def _chosen(arguments: Namespace, statuses: list[TriggerStatus]) -> list[TriggerStatus]:
     if arguments.flow is None:
         return statuses
-    document = find_flow(open_workspace(arguments), arguments.flow)
+    # By name first: the file of a flow whose last good revision still fires may be past reading.
+    named = (status.document for status in statuses if status.document.flow.name == arguments.flow)
+    document = next(named, None) or find_flow(open_workspace(arguments), arguments.flow)
     statuses = [status for status in statuses if status.document.flow.name == document.flow.name]
     if not statuses:
         raise FlowdeckError(f'no trigger of the flow "{document.flow.name}" is saved in this workspace')

@@ -23,6 +23,7 @@ from engine.execution.engine import Engine
 from engine.execution.run import Run
 from engine.model.records import State
 from engine.scheduling.active import log
+from engine.scheduling.alarm_clock import AlarmClock
 from engine.scheduling.scheduler import Scheduler
 from engine.workspace import Workspace
 
@@ -48,7 +49,7 @@ async def serve(workspace: Workspace, host: str, port: int, drain_seconds: float
     _allow_many_files()
     with _listen(host, port) as listener:
         url = control.address(host, listener.getsockname()[1])
-        async with Engine(workspace) as engine:
+        async with Engine(workspace, AlarmClock()) as engine:
             signals: asyncio.Queue[int] = asyncio.Queue()
             for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
                 if number is signal.SIGTERM or signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup

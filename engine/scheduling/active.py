@@ -32,6 +32,7 @@ class ActiveTrigger:
         self.shelves = TriggerShelves(engine.workspace.store)
         self.state = self.shelves.states.get(self.key) or TriggerState()
         self.task: asyncio.Task[None] | None = None
+        self._last_run: Run | None = None
         self._under_way: set[asyncio.Task[None]] = set()
 
     def context(self, variables: dict[str, Any] | None = None) -> RunContext:
@@ -63,8 +64,10 @@ class ActiveTrigger:
         if failure := run.execution.memory.get("failedCheck"):
             self.report(FlowdeckError(run.masker.mask(failure)))
         if self.spec.options.allow_concurrent or self.kind not in ("schedule", "polling"):
-            self._under_way.add(watcher := asyncio.create_task(self._watch(run.execution.id)))
+            self._under_way.add(watcher := asyncio.create_task(self._watch(run)))
             watcher.add_done_callback(self._under_way.discard)
+        else:
+            self._last_run = run
 
     def report(self, error: BaseException | None, context: RunContext | None = None) -> None:
         """Note how the latest try went. A failure is logged once, however often it comes back."""
@@ -82,8 +85,10 @@ class ActiveTrigger:
         if self.spec.options.allow_concurrent or self.kind == "realtime":
             while len(self._under_way) >= MOST_UNDER_WAY:
                 await asyncio.wait(self._under_way, return_when=asyncio.FIRST_COMPLETED)
-        elif self.state.execution_id and await self._stops_after(self.state.execution_id):
-            raise SwitchedOff
+        elif last := self._last_run or self.state.execution_id:
+            self._last_run = None
+            if await self._stops_after(last):
+                raise SwitchedOff
 
     def stop(self) -> list[asyncio.Task[None]]:
         tasks = [*self._under_way, *([self.task] if self.task else [])]
@@ -91,12 +96,12 @@ class ActiveTrigger:
             task.cancel()
         return tasks
 
-    async def _watch(self, execution_id: str) -> None:
-        if await self._stops_after(execution_id) and self.task:
+    async def _watch(self, run: Run) -> None:
+        if await self._stops_after(run) and self.task:
             self.task.cancel()
 
-    async def _stops_after(self, execution_id: str) -> bool:
-        execution = await wait_for_end(self.engine, execution_id)
+    async def _stops_after(self, last: Run | str) -> bool:
+        execution = await wait_for_end(self.engine, last)
         if not execution or execution.state not in self.spec.options.stop_after:
             return False
         if (execution.ended or 0) < self.switch.changed:  # someone has switched it on again since

@@ -61,20 +61,27 @@ def start_failed(engine: Engine, document: Document, launch: Launch, error: Flow
     return run
 
 
-async def wait_for_end(engine: Engine, execution_id: str) -> Execution | None:
-    """The finished execution, or the last of its retries, wherever it runs. None if it has been purged."""
+async def wait_for_end(engine: Engine, awaited: Run | str) -> Execution | None:
+    """The finished execution, or the last of its retries, wherever it runs. None if it has been purged.
+
+    Passing its run rather than its id spares a commit if it has already ended.
+    """
     while True:
-        run = engine.runs.get(execution_id)
-        if run is None:
+        run = awaited if isinstance(awaited, Run) else engine.runs.get(awaited)
+        awaited = awaited.execution.id if isinstance(awaited, Run) else awaited
+        if run and run.task:
+            await asyncio.wait([run.task])
+            execution: Execution | None = run.execution
+        else:
             engine.journal.commit()
-        execution = await run.wait() if run else engine.workspace.store.executions.get(execution_id)
+            execution = engine.workspace.store.executions.get(awaited)
         if execution is None or (execution.owner is None and execution.successor_id is None):
             return execution
         if execution.owner is None and execution.successor_id:
-            execution_id = execution.successor_id
+            awaited = execution.successor_id
         elif run:  # this engine is shutting down, and has left it for the next
             await asyncio.sleep(_POLL_SECONDS)
         elif execution.owner == UNCLAIMED:
-            adopt(engine, execution_id)
+            adopt(engine, awaited)
         elif not engine.recover():
             await asyncio.sleep(_POLL_SECONDS)

@@ -27,7 +27,8 @@ async def keep_polling(trigger: ActiveTrigger) -> None:
     while True:
         await trigger.make_way()
         if trigger.state.polled:
-            await clock.sleep_until(trigger.state.polled + max(interval.total_seconds(), _SHORTEST_INTERVAL))
+            polled = min(trigger.state.polled, clock.now())  # the clock may have been set back
+            await clock.wait_out(polled + max(interval.total_seconds(), _SHORTEST_INTERVAL))
         context = _remembering_context(trigger)
         before = deepcopy(context.memory)
         try:

@@ -41,8 +41,7 @@ async def keep_schedule(trigger: ActiveTrigger) -> None:
         if date is None:
             return
         if date.timestamp() > clock.now():
-            for neighbour in (timetable.dates.before, timetable.dates.after):
-                neighbour(date)  # cached from now on, and so quick when the time comes
+            timetable.prepare(date)
             await clock.sleep_until(date.timestamp())
             if clock.now() - date.timestamp() > _OVERSLEPT or gives_way_to_backfill():
                 continue

@@ -44,6 +44,7 @@ class Timetable:
         self.workspace, self.document, self.spec = workspace, document, spec
         self.trigger: DatedTrigger = spec.properties
         self.has_conditions = bool(spec.options.conditions or spec.options.when)
+        self._prepared: dict[float, dict[str, Any]] = {}
         self.dates: Cron | DateList
         if isinstance(trigger := spec.properties, Schedule):
             self.zone = zone_of(trigger.timezone)
@@ -83,7 +84,14 @@ class Timetable:
                 is_allowed = True
             yield date, is_allowed
 
+    def prepare(self, date: datetime) -> None:
+        """Work out ahead what cannot change, so that little is left to do when the date comes."""
+        if not self.has_conditions:
+            self._prepared = {date.timestamp(): self.variables(date)}
+
     def variables(self, date: datetime) -> dict[str, Any]:
+        if prepared := self._prepared.pop(date.timestamp(), None):
+            return prepared
         output = DatedTrigger.Output(date=date, next=next(self.upcoming(date), None), previous=self.latest(date))
         variables: dict[str, Any] = to_data(output)
         return variables

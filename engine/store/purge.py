@@ -75,8 +75,9 @@ async def purge_in_batches(store: Store, selection: Selection, parts: Parts = EV
     """Executions that started after and ended before the selection's times. Other work goes on between batches."""
     purged = Purged()
     for rows in _batches(store, selection, batch):
-        rows = _purge_records(store, rows, parts, purged)
+        # Files go first: a kill in between then leaves records, by which the next purge finds the rest.
         await asyncio.to_thread(_purge_files, store, rows, parts, purged)
+        _purge_records(store, rows, parts, purged)
     if parts == EVERYTHING and selection == Selection(before=selection.before):
         with store.database.transaction() as connection:  # those that PurgeExecutions was asked to leave behind
             connection.execute(
@@ -123,8 +124,8 @@ def _batches(store: Store, selection: Selection, size: int) -> Iterator[list[Any
         last = rows[-1][0]
 
 
-def _purge_records(store: Store, rows: list[Any], parts: Parts, purged: Purged) -> list[Any]:
-    """Gives the rows that were still finished: another process may have restarted one since it was picked."""
+def _purge_records(store: Store, rows: list[Any], parts: Parts, purged: Purged) -> None:
+    """Of those that are still finished: another process may have restarted one since it was picked."""
     with store.database.transaction() as connection:
         picked = ", ".join(str(row[0]) for row in rows)
         keys = {
@@ -148,7 +149,6 @@ def _purge_records(store: Store, rows: list[Any], parts: Parts, purged: Purged) 
         elif parts.metrics:
             stripped = f"CAST(json_remove({_RECORD}, '$.metrics') AS BLOB)"
             connection.execute(f"UPDATE task_runs SET record = {stripped} WHERE execution {among}")
-    return [row for row in rows if row[0] in keys]
 
 
 def _purge_files(store: Store, rows: list[Any], parts: Parts, purged: Purged) -> None:

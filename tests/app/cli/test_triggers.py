@@ -22,7 +22,7 @@ def test_a_trigger_is_switched_off_and_on_unless_its_file_disables_it(workspace)
     workspace.save_flow(flow(WORK, triggers=[schedule("@daily"), schedule("@daily", "never", disabled=True)]))
 
     def disabled():
-        return [each["disabled"] for each in json.loads(workspace.cli("triggers", "--json").stdout)]
+        return [each["disabled"] for each in json.loads(workspace.cli("triggers", "demo.test", "--json").stdout)]
 
     workspace.cli("triggers", "disable", "demo.test", "tick")
     assert disabled() == [True, True]
