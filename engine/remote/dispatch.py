@@ -69,7 +69,9 @@ class TemporalWorkers:
         if attempt.worker is None:
             attempt.history = [(State.SUBMITTED, attempt.started)]
         is_known = "job" in context.memory
-        job = context.decide("job", lambda: {"id": f"{task_run.id}-{len(task_run.attempts)}", "seen": 0})
+        job: dict[str, Any] = context.decide(
+            "job", lambda: {"id": f"{task_run.id}-{len(task_run.attempts)}", "seen": 0}
+        )
         handle: Handle = client.get_activity_handle(job["id"], result_type=bytes)
         try:
             if not (is_known and await _exists(handle)):
@@ -92,7 +94,8 @@ class TemporalWorkers:
             if not isinstance(storage := workspace.store.storage, BucketStorage):
                 hint = 'set bucket = "s3://NAME" or "gs://NAME" in flowdeck.toml'
                 raise TaskError("the task reads a stored file, and workers get files only through a bucket", hint=hint)
-            await in_thread(lambda: [storage.share(uri) for uri in job.uris])
+            for uri in job.uris:
+                await in_thread(storage.share, uri)
         with suppress(exceptions.ActivityAlreadyStartedError):
             await client.start_activity(
                 temporal.ACTIVITY,
@@ -120,7 +123,7 @@ class TemporalWorkers:
             outcome.cancel()
         if sealed is None:
             return None
-        result = await in_thread(unpack, open_parcel(sealed, self._workspace), self._workspace, Result)
+        result: Result = await in_thread(unpack, open_parcel(sealed, self._workspace), self._workspace, Result)
         context.run.learn_secrets(result.masked)
         await self._copy_log(context, result.log)
         return result
@@ -134,14 +137,14 @@ class TemporalWorkers:
             with suppress(RPCError):  # the wait for the outcome decides whether the server is gone
                 described = await handle.describe(include_heartbeat_details=True)
                 if described.last_started_time and attempt.worker is None:
-                    _mark_started(context, described.last_worker_identity, context.run.engine.clock.now())
+                    _mark_started(context, described.last_worker_identity or "", context.run.engine.clock.now())
                 elif attempt.worker is None and polls % _POLLS_PER_SECOND == 0:
                     await _require_worker(client, context, queue, group)
                     if not has_said and (has_said := not await temporal.workers_of(client, queue)):
                         context.log.warn(
                             f'waiting for a worker of "{queue}"; start one with: flowdeck worker --group {queue}'
                         )
-                for sealed in await described.heartbeat_details([bytes]) if described.has_heartbeat_details() else ():
+                for sealed in await described.heartbeat_details([bytes]) or ():
                     await self._copy_log(
                         context, unpack(open_parcel(sealed, self._workspace), self._workspace, LogReport)
                     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field, structs
 
@@ -127,7 +127,7 @@ class Runner:
 class QueryTask(Script, Task, metaclass=Grouped):
     """One statement."""
 
-    later_variables = ()
+    later_variables: ClassVar[tuple[str, ...] | None] = ()
 
     after_sql: AfterSql = field(default=None, name="afterSQL")
 
@@ -150,7 +150,7 @@ class QueryTask(Script, Task, metaclass=Grouped):
 class QueriesTask(Script, Task, metaclass=Grouped):
     """Several statements."""
 
-    later_variables = ()
+    later_variables: ClassVar[tuple[str, ...] | None] = ()
 
     transaction: Annotated[bool, "Undo every statement if one fails."] = True
 
@@ -176,7 +176,7 @@ class QueriesTask(Script, Task, metaclass=Grouped):
 class QueryTrigger(Script, PollingTrigger, metaclass=Grouped):
     """Fires when a query returns rows."""
 
-    later_variables = ()
+    later_variables: ClassVar[tuple[str, ...] | None] = ()
 
     fetch_type: Annotated[Literal["STORE", "FETCH", "FETCH_ONE"], FETCH_DOC] = "FETCH"
     after_sql: AfterSql = field(default=None, name="afterSQL")
