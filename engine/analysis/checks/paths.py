@@ -1,6 +1,7 @@
 """Checks a path such as `outputs.extract.uri` against what the flow declares, and against what has run by then."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from itertools import islice
 
 from engine.analysis.names import ROOT_NAMES, Names, Symbol, extra_names
 from engine.analysis.order import Obstacle, obstacle
@@ -15,6 +16,7 @@ from engine.model.problems import Edit, Fix, Problem, Severity
 from engine.model.specs import TaskSpec
 
 _MOST_LISTED = 12
+_MOST_COMPARED = 5000  # past this many pairs of a mistake and a name, no more guesses: each costs microseconds
 # The code, and the words before the name, for an unknown first key under each root.
 _UNKNOWN = {
     "inputs": ("unknown-input", "there is no input"),
@@ -68,11 +70,13 @@ class PathCheck:
 
     def _check_unknown_root(self) -> None:
         name, extra = self.path.name, extra_names(self.site)
+        if (extra is None or self.read.is_guarded) and not self.keys:
+            return
         # Where there may be any name, only a slip such as `output.x.y` or `input.x` can be told.
         likely = nearest(name, (*ROOT_NAMES, *(extra or ())), 0.8 if extra is None or self.read.is_guarded else 0.72)
         if extra is None or self.read.is_guarded:
             meant = self.names.root(likely or "")
-            if not (meant and self.keys and self.keys[0] in meant.members):
+            if not (meant and self.keys[0] in meant.members):
                 return
         from engine.expressions.hints import variable_hint
 
@@ -107,7 +111,7 @@ class PathCheck:
 
     def _report_unknown_key(self, index: int, holder: Symbol) -> None:
         name, key = self.path.name, str(self.keys[index])
-        likely = nearest(key, holder.members)
+        likely = nearest(key, holder.members) if len(self.problems) * len(holder.members) < _MOST_COMPARED else None
         if not likely and (self.read.is_guarded or self._is_tested_around()):
             return
         if index == 0 and name in _UNKNOWN:
@@ -281,7 +285,6 @@ def _is_subtraction(key: str, holder: Symbol) -> bool:
     )
 
 
-def _listed(names: Iterable[str]) -> str:
-    known = list(names)
-    more = f" and {len(known) - _MOST_LISTED} more" if len(known) > _MOST_LISTED else ""
-    return f"there {'is' if len(known) == 1 else 'are'} {', '.join(known[:_MOST_LISTED]) or 'none'}{more}"
+def _listed(names: Collection[str]) -> str:
+    more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
+    return f"there {'is' if len(names) == 1 else 'are'} {', '.join(islice(names, _MOST_LISTED)) or 'none'}{more}"
