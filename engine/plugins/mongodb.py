@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -95,7 +95,7 @@ class InCollection(Remote):
     database: Annotated[str, "The database."]
     collection: Annotated[str, "The collection."]
 
-    extra = ("mongodb", "pymongo")
+    extra: ClassVar[tuple[str, str] | None] = ("mongodb", "pymongo")
     tested_with = "MongoDB"
 
     @property

@@ -4,7 +4,7 @@ import time
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from engine.errors import TaskError
@@ -43,8 +43,8 @@ class Broker(Remote):
     qos: Annotated[int, "0 for at most once, 1 for at least once, 2 for exactly once.", Between(0, 2)] = 1
     serde_type: Annotated[Literal["STRING", "JSON", "BYTES"], "How a message is written."] = "JSON"
 
-    extra = ("mqtt", "paho")
-    unsupported = ("authMethod",)
+    extra: ClassVar[tuple[str, str] | None] = ("mqtt", "paho")
+    unsupported: ClassVar[tuple[str, ...]] = ("authMethod",)
     tested_with = "Mosquitto"
 
     @property

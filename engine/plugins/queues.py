@@ -93,7 +93,7 @@ class Consuming(Remote):
         raise NotImplementedError
 
     def decode(self, context: RunContext, payload: str | bytes, serde: str) -> Any:
-        """A task fails on a message that is not JSON. A trigger passes it on as text, or it would stick there for ever."""
+        """A task fails on a message that is not JSON. A trigger passes it on as text, or it would be stuck there."""
         text = payload if isinstance(payload, str) else payload.decode(errors="replace")
         try:
             return parse_json(text) if serde == "JSON" else text

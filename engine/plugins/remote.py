@@ -37,7 +37,8 @@ class Remote(Group):
             raise
         except Exception as error:
             cause = self.cause_of(error)
-            for field in model_shape(type(self)).fields.values():
+            model: Any = type(self)
+            for field in model_shape(model).fields.values():
                 value = getattr(self, field.name)
                 if field.credential and isinstance(value, str) and len(value.strip()) >= _SHORTEST_HIDDEN:
                     cause = cause.replace(value.strip(), MASK)

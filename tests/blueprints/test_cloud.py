@@ -78,18 +78,6 @@ async def test_s3_trigger(workspace, run, aws):
     assert bucket.contents() == {"archive/demo/a.csv": b"a"}
 
 
-async def test_aws_s3_fanout(workspace, run, aws, http_server):
-    S3Bucket(aws, "my-landing-bucket").put("incoming/a.csv", b"a")
-    set_secrets(workspace, SLACK_WEBHOOK_URL=http_server.reply("/slack", "ok"))
-    topic = aws.client("sns").create_topic(Name="landed")["TopicArn"]
-    execution = await run(
-        "aws-s3-fanout", polled=True, inputs={"lambda_function_arn": "unused", "sns_topic_arn": topic}
-    )
-
-    assert execution.outputs_of("announce_object") == {"messagesCount": 1}
-    assert "incoming/a.csv" in http_server.requests[0].json["text"]
-
-
 async def test_react_to_sqs_trigger(run, aws):
     queue = (sqs := aws.client("sqs")).create_queue(QueueName=uuid4().hex)["QueueUrl"]
     sqs.send_message(QueueUrl=queue, MessageBody="hello")

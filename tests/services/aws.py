@@ -87,7 +87,13 @@ def seaweedfs():
             "-s3.port.iceberg=0",
             "-s3.config=s3.json",
         ]
+        command += ["-filer.saveToFilerLimit=4096"]  # for its first 15 seconds, it makes larger objects wait
         for name, port in ports.items():
             command += [f"-{name}.port={port}", f"-{name}.port.grpc={free_port()}"]
-        with running(command, folder, ready=lambda: all(map(port_is_open, ports.values()))):
+        with running(
+            command,
+            folder,
+            env={"WEED_MASTER_VOLUME_GROWTH_COPY_1": 1},
+            ready=lambda: all(map(port_is_open, ports.values())),
+        ):
             yield server

@@ -59,7 +59,7 @@ async def test_a_script_with_dependencies_reports_the_downloads(workspace, tutor
         "kestra",
         "amazon_ion",
         "python_dateutil",
-        "six",
+        "tzdata",
         "requests",
         "urllib3",
         "idna",

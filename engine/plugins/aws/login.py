@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
@@ -21,7 +21,7 @@ class BotoService(Remote):
     access_key_id: Annotated[str | None, "The access key's id.", CREDENTIAL] = None
     secret_key_id: Annotated[str | None, "The secret access key.", CREDENTIAL] = None
 
-    extra = ("aws", "boto3")
+    extra: ClassVar[tuple[str, str] | None] = ("aws", "boto3")
 
     def client(self, context: RunContext, service: str, **config: Any) -> Any:
         raise NotImplementedError
@@ -56,8 +56,8 @@ class AwsLogin(BotoService):
     sts_role_session_duration: Annotated[timedelta, "How long each session lasts."] = timedelta(minutes=15)
     sts_endpoint_override: Annotated[str | None, "The address of STS."] = None
 
-    obsolete = {"compatibilityMode": _ONLY_S3, "forcePathStyle": _ONLY_S3}
-    tested_with = "moto, an emulator"
+    obsolete: ClassVar[dict[str, str]] = {"compatibilityMode": _ONLY_S3, "forcePathStyle": _ONLY_S3}
+    tested_with: ClassVar[str] = "moto, an emulator"
 
     def client(self, context: RunContext, service: str, **config: Any) -> Any:
         # The engine may be another process than the one whose variables this run was given.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -43,7 +43,9 @@ class Queue(AwsLogin):
 
     queue_url: Annotated[str, "The queue's address."]
 
-    obsolete = dict.fromkeys(("maxConcurrency", "connectionAcquisitionTimeout"), "one connection is used")
+    obsolete: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("maxConcurrency", "connectionAcquisitionTimeout"), "one connection is used"
+    )
 
     @property
     def target(self) -> str:

@@ -25,7 +25,7 @@ class GcpLogin(Remote):
     impersonated_service_account: Annotated[str | None, "The address of a service account to act as."] = None
     scopes: Annotated[list[str], "The OAuth scopes to ask for."] = field(default_factory=_SCOPES.copy)
 
-    extra = ("gcp", "google.cloud.bigquery")
+    extra: ClassVar[tuple[str, str] | None] = ("gcp", "google.cloud.bigquery")
 
     def emulator(self, context: RunContext) -> str | None:
         address = context.workspace.environment.get(self.emulator_variable)
@@ -42,7 +42,7 @@ class GcpLogin(Remote):
         chosen = (self.project_id or variables.get("GOOGLE_CLOUD_PROJECT") or "").strip()
         auth: Any = google.auth
         if self.emulator(context):
-            return _untyped(AnonymousCredentials)(), chosen or "emulator"
+            return untyped(AnonymousCredentials)(), chosen or "emulator"
         if self.service_account is not None:
             credentials = self._from_key(self.service_account)
             project = credentials.project_id
@@ -51,7 +51,7 @@ class GcpLogin(Remote):
         else:
             credentials, project = auth.default(self.scopes)
         if self.impersonated_service_account:
-            acting = _untyped(impersonated_credentials.Credentials)
+            acting = untyped(impersonated_credentials.Credentials)
             credentials = acting(credentials, self.impersonated_service_account, self.scopes)
         return credentials, chosen or project
 
@@ -69,7 +69,7 @@ class GcpLogin(Remote):
         try:
             # A key that has passed through YAML often has real line feeds where its JSON had \n.
             key = json.loads(text.removeprefix("\ufeff"), strict=False)
-            return _untyped(Credentials).from_service_account_info(key, scopes=self.scopes)
+            return untyped(Credentials).from_service_account_info(key, scopes=self.scopes)
         except (ValueError, AttributeError, TypeError):
             raise TaskError(
                 '"serviceAccount" is not the JSON key of a service account',
@@ -108,6 +108,6 @@ def within_reason(retry: Any) -> Any:
     return retry.with_predicate(is_passing).with_timeout(_RETRY_SECONDS)
 
 
-def _untyped(value: Any) -> Any:
-    """google-auth declares itself typed, and leaves most of its functions without annotations."""
+def untyped(value: Any) -> Any:
+    """Google's libraries declare themselves typed, and leave most of their functions without annotations."""
     return value

@@ -2,13 +2,14 @@
 
 from binascii import a2b_base64, b2a_base64
 from collections.abc import Callable
-from typing import Annotated, Any
+from itertools import groupby
+from typing import Annotated, Any, ClassVar
 
-from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.gcp.login import GcpLogin, within_reason
+from engine.plugins.gcp.login import GcpLogin
+from engine.plugins.gcp.rest import GoogleApi
 from engine.plugins.queues import (
     Batching,
     BatchTrigger,
@@ -25,10 +26,8 @@ from engine.plugins.queues import (
 )
 from engine.plugins.remote import RemoteTask, batches, given, pause
 
-_ENDPOINT = "https://pubsub.googleapis.com"
 _BATCH = 1000
 _BATCH_BYTES = 9 * MIB
-_REQUEST_SECONDS = 60
 _PULL_SECONDS = 10
 _LONGEST_LEASE = 600
 
@@ -49,43 +48,19 @@ class Topic(GcpLogin):
     serde_type: SerdeType = "STRING"
 
     emulator_variable = "PUBSUB_EMULATOR_HOST"
-    tested_with = "a request check"
+    tested_with: ClassVar[str] = "a request check"
 
     @property
     def target(self) -> str:
         return f"Pub/Sub topic {self.topic}"
 
 
-class _Api:
+class _Api(GoogleApi):
     def __init__(self, context: RunContext, topic: Topic) -> None:
-        from google.api_core.retry import Retry
-        from google.auth.transport import requests
-
-        credentials, self._project = topic.login(context)
-        if not self._project:
-            raise TaskError("Pub/Sub needs a project, and the credentials name none", hint="set projectId")
-        self._session = requests.AuthorizedSession(credentials)  # type: ignore[no-untyped-call]
-        self._endpoint, self._retry = topic.emulator(context) or _ENDPOINT, within_reason(Retry())
+        super().__init__(context, topic, "pubsub")
 
     def name(self, kind: str, name: str) -> str:
-        return name if name.startswith("projects/") else f"projects/{self._project}/{kind}/{name}"
-
-    def call(self, method: str, resource: str, body: Any = None, timeout: float = _REQUEST_SECONDS) -> Any:
-        from urllib.parse import quote
-
-        from google.api_core.exceptions import from_http_response
-
-        def once() -> Any:
-            url = f"{self._endpoint}/v1/{quote(resource, safe='/:')}"
-            response = self._session.request(method, url, json=body, timeout=timeout)  # type: ignore[no-untyped-call]
-            if not response.ok:
-                raise from_http_response(response)  # type: ignore[no-untyped-call]
-            return response.json()
-
-        return self._retry(once)()
-
-    def close(self) -> None:
-        self._session.close()  # type: ignore[no-untyped-call]
+        return name if name.startswith("projects/") else f"projects/{self.project}/{kind}/{name}"
 
 
 class Publish(Topic, RemoteTask, tag="io.kestra.plugin.gcp.pubsub.Publish"):
@@ -96,8 +71,6 @@ class Publish(Topic, RemoteTask, tag="io.kestra.plugin.gcp.pubsub.Publish"):
     Output = Published
 
     def work(self, context: RunContext) -> Published:
-        from itertools import groupby
-
         api, count = _Api(context, self), 0
         messages = (
             given(

@@ -4,7 +4,7 @@ import re
 import struct
 import time
 from binascii import a2b_base64
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -14,7 +14,10 @@ from engine.plugins.queues import as_text
 from engine.plugins.remote import Remote
 
 Serde = Annotated[
-    Literal["STRING", "JSON", "INTEGER", "LONG", "SHORT", "FLOAT", "DOUBLE", "BYTE_ARRAY", "BYTE_BUFFER", "BYTES", "UUID", "VOID"],
+    Literal[
+        "STRING", "JSON", "INTEGER", "LONG", "SHORT", "FLOAT", "DOUBLE", "UUID", "VOID",
+        "BYTE_ARRAY", "BYTE_BUFFER", "BYTES",
+    ],
     "How it is written.",
     Lacking(("AVRO", "PROTOBUF")),
 ]  # fmt: skip
@@ -33,8 +36,9 @@ _RENAMED = {
 }
 # These tune the Java client's own workings, or repeat what the task's properties and the files' contents say.
 _JAVA_ONLY = (
-    "max.poll.records", "buffer.memory", "max.block.ms", "default.api.timeout.ms", "ssl.truststore.type", "ssl.keystore.type",
-    "ssl.truststore.password", "key.serializer", "value.serializer", "key.deserializer", "value.deserializer",
+    "max.poll.records", "buffer.memory", "max.block.ms", "default.api.timeout.ms",
+    "ssl.truststore.type", "ssl.keystore.type", "ssl.truststore.password",
+    "key.serializer", "value.serializer", "key.deserializer", "value.deserializer",
 )  # fmt: skip
 
 
@@ -58,9 +62,9 @@ class Cluster(Remote):
 
     properties: Annotated[dict[str, str], "The client's settings, of which bootstrap.servers is required."]
 
-    extra = ("kafka", "confluent_kafka")
-    unsupported = ("schemaRegistryVendor",)
-    obsolete = {"serdeProperties": "they configure AVRO and PROTOBUF, which flowdeck lacks"}
+    extra: ClassVar[tuple[str, str] | None] = ("kafka", "confluent_kafka")
+    unsupported: ClassVar[tuple[str, ...]] = ("schemaRegistryVendor",)
+    obsolete: ClassVar[dict[str, str]] = {"serdeProperties": "they configure AVRO and PROTOBUF, which flowdeck lacks"}
     tested_with = "librdkafka's mock cluster"
 
     @property

@@ -4,7 +4,7 @@ import struct
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -50,7 +50,7 @@ class Reading(Cluster, Consuming):
     value_deserializer: Serde = "STRING"
     header_filters: Annotated[dict[str, str], "Only records with these headers."] = {}
 
-    unsupported = ("onSerdeError",)
+    unsupported: ClassVar[tuple[str, ...]] = ("onSerdeError",)
     obsolete = {"acknowledgeType": "it applies only to SHARE groups"}
 
     def __post_init__(self) -> None:

@@ -53,6 +53,10 @@ class Produce(Cluster, RemoteTask, tag="io.kestra.plugin.kafka.Produce"):
     def _send(self, context: RunContext, producer: Any) -> int:
         failures: list[Any] = []
 
+        def note(error: Any, _record: Any) -> None:
+            if error:
+                failures.append(error)
+
         def drain(down_to: int) -> None:
             while len(producer) > down_to and not failures:
                 context.checkpoint()
@@ -65,7 +69,7 @@ class Produce(Cluster, RemoteTask, tag="io.kestra.plugin.kafka.Produce"):
             record = self._record(row, count)
             while True:
                 try:
-                    producer.produce(**record, on_delivery=lambda error, _: error and failures.append(error))
+                    producer.produce(**record, on_delivery=note)
                     break
                 except BufferError:
                     drain(len(producer) // 2)

@@ -1,6 +1,6 @@
 """Reaching a server, on redis-py."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import urlsplit
 
 from engine.errors import FlowdeckError, TaskError
@@ -30,12 +30,13 @@ class Server(Remote):
 
     url: Annotated[str, "The address, such as redis://:password@host:6379/0.", CREDENTIAL]
 
-    extra = ("redis", "redis")
+    extra: ClassVar[tuple[str, str] | None] = ("redis", "redis")
     tested_with = "Redis"
 
     @property
     def target(self) -> str:
-        return "Redis"  # the client's own messages name the host
+        key = getattr(self, "key", None)
+        return f"Redis at {urlsplit(self.url.strip()).netloc.rpartition('@')[2]}" + (f', key "{key}"' if key else "")
 
     def cause_of(self, error: Exception) -> str:
         from redis import RedisError

@@ -105,7 +105,7 @@ class S3Collecting(S3Listing, Collecting):
     move_to: Annotated[Place | None, "Where MOVE puts the objects."] = None
 
     def move_folder(self, item: StoredObject) -> tuple[str, str] | None:
-        return self.move_to and (self.move_to.bucket or item.bucket, self.move_to.key or "")
+        return (self.move_to.bucket or item.bucket, self.move_to.key or "") if self.move_to else None
 
     def dispose(self, context: RunContext, store: Any, items: list[StoredObject]) -> list[StoredObject]:
         store.writing = self.move_to.encryption if self.move_to else {}

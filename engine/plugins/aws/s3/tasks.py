@@ -1,7 +1,7 @@
 """The tasks and the trigger of S3."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
@@ -38,11 +38,11 @@ class S3Login(AwsLogin, S3Service):
     request_payer: Annotated[str | None, "Set to requester to pay for the request yourself."] = None
     expected_bucket_owner: Annotated[str | None, "Fail unless this account owns the bucket."] = None
 
-    obsolete = {
+    obsolete: ClassVar[dict[str, str]] = {
         "compatibilityMode": "one client serves AWS and compatible servers alike",
         "encodingType": "keys always arrive decoded",
     }
-    tested_with = "moto, an emulator, and SeaweedFS, a compatible server"
+    tested_with: ClassVar[str] = "moto, an emulator, and SeaweedFS, a compatible server"
 
     def open_store(self, context: RunContext) -> S3Store:
         client = self.client(context, "s3", s3={"addressing_style": "path" if self.force_path_style else "auto"})

@@ -155,7 +155,7 @@ class BlobCollecting(BlobListing, Collecting):
     move_to: Annotated[Place | None, "Where MOVE puts the blobs."] = None
 
     def move_folder(self, item: StoredObject) -> tuple[str, str] | None:
-        return self.move_to and (self.move_to.container, self.move_to.name)
+        return (self.move_to.container, self.move_to.name) if self.move_to else None
 
 
 class List(BlobListing, ListTask, tag="io.kestra.plugin.azure.storage.blob.List"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -110,7 +110,7 @@ class Account(Remote):
     shared_key_account_access_key: Annotated[str | None, "The account's key.", CREDENTIAL] = None
     sas_token: Annotated[str | None, "A shared access signature.", CREDENTIAL] = None
 
-    extra = ("azure", "azure.storage.blob")
+    extra: ClassVar[tuple[str, str] | None] = ("azure", "azure.storage.blob")
     tested_with = "Azurite, an emulator"
 
     def cause_of(self, error: Exception) -> str:

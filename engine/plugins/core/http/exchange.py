@@ -188,7 +188,8 @@ class _Overheard(httpx.SyncByteStream):
     def __iter__(self) -> Any:
         for index, chunk in enumerate(self._stream):
             if index == 0:
-                self._report(httpx.Response(200, headers=self._headers, content=chunk).text)
+                with suppress(httpx.DecodingError):  # part of a compressed body may not be readable alone
+                    self._report(httpx.Response(200, headers=self._headers, content=chunk).text)
             yield chunk
 
     def close(self) -> None:

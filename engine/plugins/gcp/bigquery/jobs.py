@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
 
@@ -38,7 +38,7 @@ class BigQueryLogin(GcpLogin):
     )
 
     emulator_variable = "BIGQUERY_EMULATOR_HOST"
-    unsupported = ("retryAuto",)
+    unsupported: ClassVar[tuple[str, ...]] = ("retryAuto",)
     tested_with = "local-bigquery, an emulator"
 
     @property

@@ -10,6 +10,7 @@ from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
 from engine.plugins.gcp.gcs.store import Blob, GcsLogin, GcsStore, MissingObject, address_of, split_address
+from engine.plugins.gcp.login import untyped
 from engine.plugins.objects import (
     Collecting,
     DeleteListTask,
@@ -78,7 +79,7 @@ def _checksums(context: RunContext, path: Path) -> tuple[str, ...]:
 
     import google_crc32c
 
-    digests: list[Any] = [md5(usedforsecurity=False), google_crc32c.Checksum()]
+    digests: list[Any] = [md5(usedforsecurity=False), untyped(google_crc32c).Checksum()]
     with path.open("rb") as file:
         while chunk := file.read(MIB):
             context.checkpoint()

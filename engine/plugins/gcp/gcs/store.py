@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -146,7 +146,7 @@ class GcsLogin(GcpLogin):
     __slots__ = ()
 
     emulator_variable = "STORAGE_EMULATOR_HOST"
-    tested_with = "gcp-storage-emulator"
+    tested_with: ClassVar[str] = "gcp-storage-emulator"
 
     def open_store(self, context: RunContext) -> GcsStore:
         from google.cloud.storage import Client

@@ -1,7 +1,8 @@
-"""SNS, EventBridge, Kinesis, ECR, Lambda and Athena."""
+"""The services of AWS that have one task each."""
 
 import json
 from base64 import b64encode
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import pytest
@@ -67,7 +68,9 @@ async def test_a_registry_token_reaches_later_tasks_as_a_secret(workspace, aws):
     run = await workspace.run("""
         tasks:
           - {id: login, type: io.kestra.plugin.aws.ecr.GetAuthToken}
-          - {id: check, type: io.kestra.plugin.core.execution.Assert, conditions: ["{{ outputs.login.token contains 'auth-token' }}"]}
+          - id: check
+            type: io.kestra.plugin.core.execution.Assert
+            conditions: ["{{ outputs.login.token contains 'auth-token' }}"]
     """)
 
     assert (run.state, run.outputs_of("login")) == ("SUCCESS", {"token": "******"})
@@ -121,3 +124,31 @@ async def test_a_kill_stops_the_query(workspace, canned_aws):
     await kill_when(workspace, lambda: canned_aws.requests, "aws.athena.Query", **athena(canned_aws, "RUNNING"))
 
     assert await eventually(lambda: canned_aws.asked("/query-executions/q1/stop"))
+
+
+async def test_a_glue_job_is_run_and_a_missing_one_named(workspace, aws):
+    aws.client("glue").create_job(Name=(name := uuid4().hex), Role="role", Command={"Name": "glueetl"})
+    got = await outputs(workspace, "aws.glue.StartJobRun", jobName=name, arguments={"--day": "1"}, maxDuration="PT61S")
+
+    run = aws.client("glue").get_job_run(JobName=name, RunId=got["jobRunId"])["JobRun"]
+    assert (got["state"], got["timeout"], run["Arguments"]) == ("SUCCEEDED", 2, {"--day": "1"})
+    assert (await failure(workspace, "aws.glue.StartJobRun", jobName="absent")).startswith("Glue job absent: ")
+
+
+async def test_a_serverless_spark_job_is_started(workspace, aws):
+    emr, role = aws.client("emr-serverless"), "arn:aws:iam::123456789012:role/emr-serverless-role"
+    application = {"applicationId": emr.create_application(releaseLabel="emr-6.6.0", type="SPARK")["applicationId"]}
+    job = {"executionRoleArn": role, "jobName": "daily", "entryPoint": "s3://b/job.py"}
+    got = await outputs(workspace, "aws.emr.StartServerlessJobRun", **application, **job)
+
+    run = emr.get_job_run(jobRunId=got["jobRunId"], **application)["jobRun"]
+    assert run["jobDriver"]["sparkSubmit"]["entryPoint"] == "s3://b/job.py"
+
+
+async def test_a_metric_is_read_over_a_window(workspace, aws):
+    name, recently = uuid4().hex, datetime.now(UTC) - timedelta(minutes=1)
+    points = [{"MetricName": name, "Value": value, "Timestamp": recently} for value in (3, 7)]
+    aws.client("cloudwatch").put_metric_data(Namespace="shop", MetricData=points)
+    got = await outputs(workspace, "aws.cloudwatch.Query", namespace="shop", metricName=name, statistic="Maximum")
+
+    assert (got["count"], got["series"][0]["Maximum"]) == (1, 7)

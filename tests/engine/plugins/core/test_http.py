@@ -171,7 +171,10 @@ async def test_a_body_is_decoded_as_declared_and_a_binary_or_endless_one_is_refu
 async def test_an_encrypted_body_reaches_later_tasks_but_no_log(workspace, http_server):
     run = await workspace.run(f"""
         tasks:
-          - {{id: get, type: io.kestra.plugin.core.http.Request, uri: "{http_server.reply("/", "t0p-secret")}", encryptBody: true}}
+          - id: get
+            type: io.kestra.plugin.core.http.Request
+            uri: {http_server.reply("/", "t0p-secret")}
+            encryptBody: true
           - id: put
             type: io.kestra.plugin.core.http.Request
             uri: {http_server.reply("/back")}
@@ -217,7 +220,8 @@ async def test_a_long_download_reports_progress(workspace, http_server, monkeypa
 
 
 async def test_server_sent_events_are_listed_or_joined(workspace, http_server):
-    stream = ': hi\r\nid: 1\r\nevent: word\r\ndata: {"t": "a\u2028"}\r\n\r\ndata: {"t":\ndata: 2}\n\ndata: [DONE]\n\ndata: cut'
+    stream = ': hi\r\nid: 1\r\nevent: word\r\ndata: {"t": "a\u2028"}\r\n\r\n'
+    stream += 'data: {"t":\ndata: 2}\n\ndata: [DONE]\n\ndata: cut'
     uri = http_server.reply("/", stream)
     listed = await outputs(workspace, SSE, uri=uri)
     joined = await outputs(workspace, SSE, uri=uri, concatJqExpression=".data.t", failedOnMissingJq=False)

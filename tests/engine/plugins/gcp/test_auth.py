@@ -23,6 +23,7 @@ def key(http_server):
     return json.dumps(names | {"private_key": pem.decode(), "token_uri": token_uri})
 
 
+@pytest.mark.filterwarnings("ignore:The load_credentials_from_file method")
 async def test_a_key_from_the_flow_or_the_environment_is_exchanged_for_a_secret_token(workspace, http_server, key):
     got = await outputs(workspace, TOKEN, serviceAccount=key.replace("\\n", "\n"), scopes=["read"])
     workspace.environment["GOOGLE_APPLICATION_CREDENTIALS"] = str(workspace.write("key.json", key))
