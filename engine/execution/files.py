@@ -12,7 +12,7 @@ from engine.paths import files_under, glob_matcher, inside
 
 _URI_SCHEMES = ("kestra://", "nsfile://", "file://")
 _STORING_THREADS = 8
-_TOOL_FOLDERS = ("__pycache__", "node_modules", "venv")
+_TOOL_FILES = ("__pycache__", "venv", "node_modules", "package.json", "package-lock.json")
 
 
 class NamespaceFiles(Model):
@@ -99,7 +99,7 @@ def store_output_files(
 
 def made_files(folder: Path) -> Iterator[str]:
     """The files that a person would look for: not those that are hidden, or that tools keep for themselves."""
-    return files_under(folder, lambda entry: entry.name.startswith(".") or entry.name in _TOOL_FOLDERS)
+    return files_under(folder, lambda entry: entry.name.startswith(".") or entry.name in _TOOL_FILES)
 
 
 def copy_file(source: Path, target: Path) -> None:

@@ -82,6 +82,7 @@ class Stream:
 
     def __init__(self, printed: Printed, level: Level) -> None:
         self._printed, self.level = printed, level
+        self.last_lines = b""
         self._rest = bytearray()
         self._is_cut = False  # the start of this line has been logged already
         self._after_return = False
@@ -121,6 +122,7 @@ class Stream:
         self._is_cut = False
 
     def _log(self, lines: bytes) -> None:
+        self.last_lines = lines
         self._printed.log_lines(self.level, lines)
 
     def _cut(self) -> None:

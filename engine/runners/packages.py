@@ -167,7 +167,8 @@ def _link_bundled(folder: Path) -> None:
     """Without their metadata, so that pip does not take them for installed."""
     from importlib.metadata import distribution
 
-    names, paths = list(_BUNDLED), {}
+    names = list(_BUNDLED)
+    paths: dict[str, object] = {}
     for name in names:
         package = distribution(name)
         needs = (re.split(r"[^\w.-]", need)[0] for need in package.requires or () if ";" not in need)

@@ -17,6 +17,7 @@ from engine.runners.trees import MARK_VARIABLE, kill_group, kill_tree
 Sink = Callable[[bytes], object]
 
 _STRAGGLER_SECONDS = 0.3  # for a `tee` or the like to finish, once the script itself has
+_HEAD_START = 0.003  # a script that has ended by then is read in one go, which saves waking for it three times
 _FLOOD_BYTES = 4096
 _FLOOD_PAUSE = 0.001  # lets a flood gather in the pipe, so that it is stored in few chunks
 _serial = count()
@@ -28,11 +29,13 @@ class _Pipe:
     def __init__(self, loop: asyncio.AbstractEventLoop, sink: Sink) -> None:
         self._loop, self._sink = loop, sink
         self._source, self.inlet = os.pipe()
+        self._is_watched = False
         os.set_blocking(self._source, False)
         self.ended: asyncio.Future[None] = loop.create_future()
 
     def listen(self) -> None:
         if not self.ended.done():
+            self._is_watched = True
             self._loop.add_reader(self._source, self._on_ready)
 
     def drain(self) -> bool:
@@ -45,7 +48,8 @@ class _Pipe:
 
     def close(self) -> None:
         if not self.ended.done():
-            self._loop.remove_reader(self._source)
+            if self._is_watched:
+                self._loop.remove_reader(self._source)
             os.close(self._source)
             self.ended.set_result(None)
 
@@ -79,16 +83,15 @@ async def run_process(
     try:
         process = _spawn(arguments, folder, {**env, MARK_VARIABLE: mark}, pipes)
         watchdog.guard("group", str(process.pid))
+        listening = loop.call_later(_HEAD_START, _listen_to, pipes)
         try:
-            pipes[0].listen()
-            pipes[1].listen()
             await _exit_of(process, loop)
-            if lingering := [pipe for pipe in pipes if not pipe.drain()]:
-                pipes[2].listen()
-                await asyncio.wait([pipe.ended for pipe in lingering], timeout=_STRAGGLER_SECONDS)
+            if lingering := [pipe.ended for pipe in pipes if not pipe.drain()]:
+                await asyncio.wait(lingering, timeout=_STRAGGLER_SECONDS)
         finally:
+            listening.cancel()
             try:
-                if not all([pipe.drain() for pipe in pipes]) or process.poll() is None:  # noqa: C419
+                if not all(pipe.ended.done() for pipe in pipes) or process.poll() is None:
                     await asyncio.shield(in_thread(kill_tree, mark, process.pid))
             finally:
                 kill_group(process.pid)
@@ -108,6 +111,11 @@ async def capture(
     out, errors = bytearray(), bytearray()
     code = await run_process(context, arguments, folder, env, out.extend, errors.extend)
     return code, bytes(out), errors.decode(errors="replace").strip()
+
+
+def _listen_to(pipes: list[_Pipe]) -> None:
+    for pipe in pipes:
+        pipe.listen()
 
 
 def _spawn(

@@ -71,7 +71,7 @@ class Mirror:
         pairs: dict[Path, Pair] = {}
         for name in (name for name in names if name.endswith((".yml", ".yaml"))):
             path = inside(folder, name)
-            text = path.read_bytes().decode("utf-8-sig")
+            text = Source.read(path).text
             own = _NAMESPACE.search(text)
             text = _in_namespace(text, namespace_of(name, own[0].removeprefix(own[1]) if own else ""))
             document = self._workspace.load(Source(text))
@@ -135,7 +135,7 @@ class Mirror:
                 continue
             if not self.dry_run:
                 self._workspace.files.discard(local)
-                self._shelf.delete(self._prefix + git_path)
+                self.forget([git_path])
             self._report("DELETED", local, {"kestraPath": f"/{known.path}"})
 
     # To git
@@ -153,7 +153,7 @@ class Mirror:
                 path = folder.joinpath(*rest.split("."), f"{file.id}.yml")
                 path = path.with_suffix(".yaml") if path.with_suffix(".yaml").exists() else path
                 digest = _digest(file.path)
-                text = _in_namespace(file.path.read_bytes().decode("utf-8-sig"), target + rest)
+                text = _in_namespace(Source.read(file.path).text, target + rest)
                 pairs.append(Pair(self._git_path(path), file.path, self._written(text), digest=digest))
         return pairs
 
@@ -178,16 +178,22 @@ class Mirror:
             copy_file(pair.content, path)
             pair.digest = pair.digest or _digest(path)
 
-    def withdraw(self, folder: Path, globs: Sequence[str]) -> None:
-        """Delete from the checkout what was in step with a file that has since been deleted here."""
-        is_wanted = glob_matcher(globs or ["**"])
+    def withdraw(self, folder: Path, globs: Sequence[str]) -> list[str]:
+        """Delete from the checkout what was in step with a file that has since been deleted here, and name it."""
+        is_wanted, withdrawn = glob_matcher(globs or ["**"]), []
         for git_path, known in self._known_under(folder):
             path = PurePosixPath(git_path)
             if (
                 any(map(is_wanted, (git_path, path.name, path.stem)))
                 and not (self._workspace.root / known.path).exists()
             ):
-                (self.repository.folder / git_path).unlink(missing_ok=True)
+                inside(self.repository.folder, git_path).unlink(missing_ok=True)
+                withdrawn.append(git_path)
+        return withdrawn
+
+    def forget(self, git_paths: Iterable[str]) -> None:
+        for git_path in git_paths:
+            self._shelf.delete(self._prefix + git_path)
 
     def remember(self, pairs: Iterable[Pair]) -> None:
         root = self._workspace.root

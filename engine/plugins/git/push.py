@@ -29,8 +29,7 @@ class CommittingTask(MirrorTask):
     ) -> tuple[Pushed, str]:
         """Give the commit, and the URI of the report."""
         context, git = mirror.context, mirror.repository.git
-        if delete:
-            await context.blocking(mirror.withdraw, folder, globs)
+        withdrawn = await context.blocking(mirror.withdraw, folder, globs) if delete else []
         await context.blocking(mirror.give, pairs)
         await git("add", "--all")
         changes = re.findall(
@@ -46,6 +45,7 @@ class CommittingTask(MirrorTask):
             pushed = await self._commit(mirror, self.commit_message or message)
         if not self.dry_run:
             tracked = set((await git("ls-files", "-z")).split("\0"))
+            await context.blocking(mirror.forget, withdrawn)
             await context.blocking(mirror.remember, [pair for pair in pairs if pair.git_path in tracked])
         return pushed, await context.blocking(mirror.store_report, rows)
 

@@ -67,6 +67,11 @@ class JobTask(Task):
         """The task's outputs, whether it passed or not."""
         return output
 
+    def advice(self, job: Job, code: int) -> str | None:
+        """What to do about a failure, where that can be told."""
+        where = f"in the image {job.container.image}" if job.container else "on this machine"
+        return f"that code means that a command is not installed {where}" if code == 127 else None
+
     async def run(self, context: RunContext) -> Any:
         job = Job(context, self.container(context))
         try:
@@ -88,9 +93,7 @@ class JobTask(Task):
         output = ScriptOutput(vars=job.printed.vars, exit_code=code, output_files=files, task_runner=details)
         outputs = await self.conclude(job, output)
         if code:
-            where = f"in the image {job.container.image}" if job.container else "on this machine"
-            hint = f"that code means that a command is not installed {where}" if code == 127 else None
-            raise TaskError(f"the script failed with exit code {code}", hint=hint, outputs=outputs)
+            raise TaskError(f"the script failed with exit code {code}", hint=self.advice(job, code), outputs=outputs)
         return outputs
 
     def stage(self, job: Job) -> set[str]:

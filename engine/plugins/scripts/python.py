@@ -34,6 +34,11 @@ class PythonTask(ScriptTask):
 
         await equip_python(job, self.dependencies, self.python_version, cached=self.dependency_cache_enabled)
 
+    def advice(self, job: Job, code: int) -> str | None:
+        if missing := re.search(rb"No module named '(\w+)'$", job.printed.stderr.last_lines):
+            return f'list the package that has "{missing[1].decode()}" under dependencies'
+        return super().advice(job, code)
+
 
 class Commands(PythonTask, tag="io.kestra.plugin.scripts.python.Commands"):
     """Run commands where Python is at hand. The default image is `python:3.13-slim`."""

@@ -7,9 +7,15 @@ TINY = "FROM scratch\nARG WORD\nLABEL word=$WORD\nCOPY note /"
 async def test_an_image_is_built_pushed_and_pulled_with_a_login(workspace, docker, registry):
     name, login = f"{registry.address}/team/app", {"credentials": registry.credentials}
     built = await outputs(
-        workspace, "docker.Build",
-        dockerfile=TINY, inputFiles={"note": "x"}, buildArgs={"WORD": "hi"}, tags=[f"http://{name}"], push=True, **login,
-    )  # fmt: skip
+        workspace,
+        "docker.Build",
+        dockerfile=TINY,
+        inputFiles={"note": "x"},
+        buildArgs={"WORD": "hi"},
+        tags=[f"http://{name}"],
+        push=True,
+        **login,
+    )
     await outputs(workspace, "docker.Tag", sourceImage=name, targetImage=f"{name}:2")
     await outputs(
         workspace, "docker.Push", tags=[f"{name}:2"], config={"auths": {registry.address: registry.credentials}}

@@ -119,3 +119,17 @@ async def test_a_missing_image_is_not_pulled_when_the_policy_forbids(workspace, 
     execution = await workspace.run(flow("[echo]", "image: absent, pullPolicy: NEVER"))
 
     assert execution.task_run("script").error == "the image absent is not here, and pullPolicy is NEVER"
+
+
+def test_a_killed_container_has_its_grace_period(workspace, docker):
+    (workspace.root / "notes").mkdir()
+    commands = """['trap "touch /notes/tidied; exit" TERM', 'touch /notes/started', 'sleep 600 & wait']"""
+    path = workspace.save_flow(flow(commands, "killGracePeriod: PT30S, volumes: ['./notes:/notes']"))
+
+    with workspace.spawn("run", path) as engine:
+        wait_until((workspace.root / "notes/started").exists)
+        engine.send_signal(signal.SIGINT)
+        engine.communicate()
+
+    assert (workspace.root / "notes/tidied").exists()
+    assert docker.containers() == []

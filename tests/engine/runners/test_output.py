@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 from types import SimpleNamespace
 
 from hypothesis import given
@@ -28,7 +29,7 @@ def read(writes, secrets=()):
 
 def divided(data, cuts):
     places = [0, *sorted(cut % (len(data) + 1) for cut in cuts), len(data)]
-    return [data[start:end] for start, end in zip(places, places[1:], strict=False) if end > start]
+    return [data[start:end] for start, end in pairwise(places) if end > start]
 
 
 values = st.recursive(
@@ -62,8 +63,10 @@ def test_lines_and_outputs_are_the_same_however_the_writes_divide_them(entries, 
 
 @given(
     st.binary(max_size=30)
-    | st.dictionaries(st.sampled_from(["outputs", "metrics", "logs"]), values).map(lambda data: json.dumps(data)[1:-1].encode())
-)  # fmt: skip
+    | st.dictionaries(st.sampled_from(["outputs", "metrics", "logs"]), values).map(
+        lambda data: json.dumps(data)[1:-1].encode()
+    )
+)
 def test_any_data_line_is_taken_or_warned_of(inside):
     lines, _, warnings = read([b"::{" + inside.replace(b"\n", b"").replace(b"\r", b"") + b"}::\nnext\n"])
 

@@ -132,3 +132,10 @@ async def test_the_run_and_the_workspace_override_a_tasks_runner(workspace):
 async def test_a_missing_program_is_named(workspace):
     assert '"fish0"' in await failure(workspace, SHELL, interpreter=["fish0", "-c"], commands=["true"])
     assert "not installed on this machine" in await failure(workspace, SHELL, commands=["fish0"])
+
+
+async def test_each_of_many_output_files_keeps_its_content(workspace):
+    made = await outputs(workspace, SHELL, commands=["for n in $(seq 30); do printf $n > $n; done"], outputFiles=["*"])
+
+    texts = {name: workspace.path_of(uri).read_text() for name, uri in made["outputFiles"].items()}
+    assert texts == {str(number): str(number) for number in range(1, 31)}

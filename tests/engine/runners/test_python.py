@@ -83,3 +83,7 @@ async def test_dependencies_reach_a_container(workspace, docker):
     made = await outputs(workspace, SCRIPT, containerImage="python:slim", dependencies=["greeter"], script=REPORT)
 
     assert (made["vars"], list(made["taskRunner"])) == ({"version": "2.0"}, ["containerId"])
+
+
+async def test_an_undeclared_import_gets_a_hint(workspace):
+    assert '"greeter" under dependencies' in await failure(workspace, SCRIPT, script="import greeter")

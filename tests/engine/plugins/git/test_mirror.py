@@ -5,7 +5,8 @@ from tests.support.tasks import failure, outputs, run_task
 
 
 def flow(name, namespace="git", message="one"):
-    return f"id: {name}\nnamespace: {namespace}\ntasks:\n  - {{id: say, type: io.kestra.plugin.core.log.Log, message: {message}}}\n"
+    task = f"{{id: say, type: io.kestra.plugin.core.log.Log, message: {message}}}"
+    return f"id: {name}\nnamespace: {namespace}\ntasks: [{task}]\n"
 
 
 @pytest.fixture

@@ -8,10 +8,11 @@ from tests.support.tasks import failure, outputs, run_task
 
 PROCESS = {"type": "io.kestra.plugin.core.runner.Process"}
 PROFILES = "shop: {target: dev, outputs: {dev: {type: duckdb, path: shop.duckdb}}}"
+MILD_TEST = "{unique: {config: {severity: warn}}}"
 PROJECT = {
     "project/dbt_project.yml": "{name: shop, profile: shop}",
     "project/models/orders.sql": "select 1 as id union all select 1",
-    "project/models/schema.yml": "models: [{name: orders, columns: [{name: id, tests: [{unique: {config: {severity: warn}}}]}]}]",
+    "project/models/schema.yml": f"models: [{{name: orders, columns: [{{name: id, tests: [{MILD_TEST}]}}]}}]",
 }
 PLAYBOOK = """
 - hosts: all
@@ -27,9 +28,14 @@ async def test_dbt_gives_each_models_result_and_keeps_its_manifest(workspace):
     place = {"namespace": "demo", "key": "manifest"}
 
     execution = await run_task(
-        workspace, "dbt.cli.DbtCLI",
-        inputFiles=PROJECT, profiles=PROFILES, projectDir="project", commands=["dbt build\n"], storeManifest=place,
-    )  # fmt: skip
+        workspace,
+        "dbt.cli.DbtCLI",
+        inputFiles=PROJECT,
+        profiles=PROFILES,
+        projectDir="project",
+        commands=["dbt build\n"],
+        storeManifest=place,
+    )
 
     made = execution.outputs_of("task")
     assert execution.state == "WARNING"
@@ -69,9 +75,16 @@ async def test_a_dbt_cloud_run_is_followed_through_a_passing_fault_to_its_failur
     http_server.replies("/api/v2/accounts/1/runs/3/", run(3, "one\n"), Canned(status=503), run(20, "one\ntwo\n"))
 
     execution = await run_task(
-        workspace, "dbt.cloud.TriggerRun",
-        baseUrl=http_server.url, accountId="1", jobId="2", token="key", gitBranch="dev", pollFrequency="PT0S", initialDelayMs=0,
-    )  # fmt: skip
+        workspace,
+        "dbt.cloud.TriggerRun",
+        baseUrl=http_server.url,
+        accountId="1",
+        jobId="2",
+        token="key",
+        gitBranch="dev",
+        pollFrequency="PT0S",
+        initialDelayMs=0,
+    )
 
     assert http_server.requests[0].json == {"cause": "Triggered by Kestra.", "git_branch": "dev"}
     assert execution.log(level="INFO")[1:] == ["build: one", "build: two"]
@@ -83,10 +96,13 @@ async def test_ansible_gives_what_a_playbook_declares(workspace):
     workspace.environment["HOME"] = str(workspace.root.parent)
 
     made = await outputs(
-        workspace, "ansible.cli.AnsibleCLI",
-        inputFiles={"play.yml": PLAYBOOK}, outputsMode="EXPLICIT", outputLogFile=True,
+        workspace,
+        "ansible.cli.AnsibleCLI",
+        inputFiles={"play.yml": PLAYBOOK},
+        outputsMode="EXPLICIT",
+        outputLogFile=True,
         commands=["ansible-playbook -i here, -c local play.yml"],
-    )  # fmt: skip
+    )
 
     greeting = made["playbooks"][0]["plays"][0]["tasks"][0]
     assert made["vars"]["outputs"] == {"answer": 42}
@@ -107,10 +123,15 @@ async def test_aws_assumes_the_role_with_the_flows_keys_and_leaves_the_users_set
     http_server.replies("/", *map(Canned, answers))
 
     await outputs(
-        workspace, "aws.cli.AwsCLI",
-        accessKeyId="FLOW", secretKeyId="secret", region="eu-west-1", endpointOverride=http_server.url,
-        stsRoleArn="arn:aws:iam::123456789012:role/loader", commands=["aws sts get-caller-identity"],
-    )  # fmt: skip
+        workspace,
+        "aws.cli.AwsCLI",
+        accessKeyId="FLOW",
+        secretKeyId="secret",
+        region="eu-west-1",
+        endpointOverride=http_server.url,
+        stsRoleArn="arn:aws:iam::123456789012:role/loader",
+        commands=["aws sts get-caller-identity"],
+    )
 
     assuming, asking = http_server.requests
     assert ("Credential=FLOW/" in assuming.headers["Authorization"], assuming.headers["X-Amz-Security-Token"]) == (
@@ -141,9 +162,15 @@ async def test_az_logs_in_without_showing_the_password_and_stops_if_it_cannot(wo
     stand_in(workspace, "az", 'echo "$1 $2 $3 $4 $6 $7 $8"; cat "${5#@}"; test -n "$AZURE_CONFIG_DIR" && exit 9')
 
     execution = await run_task(
-        workspace, "azure.cli.AzCLI",
-        taskRunner=PROCESS, username="app", password="it's", tenant="t", servicePrincipal=True, commands=["echo unreached"],
-    )  # fmt: skip
+        workspace,
+        "azure.cli.AzCLI",
+        taskRunner=PROCESS,
+        username="app",
+        password="it's",
+        tenant="t",
+        servicePrincipal=True,
+        commands=["echo unreached"],
+    )
 
     assert execution.log(level="INFO") == ["login -u app -p --tenant t --service-principal", "it's"]
     assert execution.task_run("task").outputs["exitCode"] == 9
