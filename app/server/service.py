@@ -57,7 +57,7 @@ class Service:
             raise HttpError(503, "the server is shutting down")
         if self._unfinished[document.flow.name] >= UNFINISHED_OF_FLOW:
             raise HttpError(429, f"{UNFINISHED_OF_FLOW} executions of this flow are unfinished", hint="try again later")
-        if len(self.engine.runs) >= UNFINISHED or self._held_bytes > HELD_BYTES:
+        if self._unfinished.total() >= UNFINISHED or self._held_bytes > HELD_BYTES:
             raise HttpError(429, "the server has too much unfinished work", hint="try again later")
 
     async def start(self, document: Document, launch: Launch, size: int = 0, uploads: Collection[Path] = ()) -> Run:

@@ -50,7 +50,9 @@ class BackfillDriver:
     async def _step(self, backfill: Backfill) -> None:
         timetable = self._current_timetable(backfill)
         has_more = backfill.status == "running" and backfill.started < backfill.total
-        if has_more and self._has_room(backfill, timetable):
+        if has_more and timetable.document.flow.disabled:
+            self._backfills.amend(backfill, lambda record: _pause(record, "the flow is disabled"))
+        elif has_more and self._has_room(backfill, timetable):
             await self._start_next(backfill, timetable)
         elif backfill.under_way:
             await self._count_ended(backfill, timetable)
@@ -113,8 +115,7 @@ class BackfillDriver:
                 record.done += 1
                 record.failed += bool(execution and execution.state not in PASSED)
                 if execution and execution.state in timetable.spec.options.stop_after and record.started < record.total:
-                    record.status = "paused"
-                    record.error = f"stopAfter: execution {execution.id} ended as {execution.state}"
+                    _pause(record, f"stopAfter: execution {execution.id} ended as {execution.state}")
 
         if ended:
             self._engine.journal.also(lambda: self._backfills.amend(backfill, count))
@@ -147,6 +148,13 @@ def _note_start(record: Backfill, date: float, run: Run | None) -> None:
         record.done += 1
 
 
+def _pause(record: Backfill, reason: str) -> None:
+    record.status, record.error = "paused", reason
+
+
 def _give_up(record: Backfill, reason: str) -> None:
+    """The executions under way cannot be followed, so they count as failed."""
+    _pause(record, reason)
     record.done += len(record.under_way)
-    record.status, record.error, record.under_way = "paused", reason, []
+    record.failed += len(record.under_way)
+    record.under_way = []

@@ -8,10 +8,11 @@ import pytest
 
 from engine.scheduling.backfills import Backfills
 from engine.scheduling.board import Board
+from engine.scheduling.timetable import timetable_of
 from tests.support.flows import fails, flow, returns, shell, sleeps
-from tests.support.serving import dates_of, executions_of, schedule, serving
+from tests.support.serving import SetClock, dates_of, executions_of, schedule, scheduling, serving
 from tests.support.shared_flows import shared_flow
-from tests.support.workspace import wait_until
+from tests.support.workspace import eventually, wait_until
 
 STAMP = returns("stamp", "{{ trigger.date }}")
 THREE_DAYS = ("--start", "2024-01-01", "--end", "2024-01-03")
@@ -122,6 +123,28 @@ def test_ctrl_c_pauses_after_the_running_date(workspace, then, dates):
 
     assert workspace.cli("backfill", "test", then).returncode == 0
     assert (dates_of(workspace), {each.state for each in executions_of(workspace)}) == (dates, {"SUCCESS"})
+
+
+def test_stop_after_pauses_a_backfill(workspace):
+    trigger = schedule("0 9 * * *", stopAfter=["FAILED"])
+    workspace.save_flow(flow(fails(condition="{{ trigger.date contains '02T' }}"), triggers=[trigger]))
+    result = workspace.cli("backfill", "test", *THREE_DAYS)
+
+    assert (result.returncode, dates_of(workspace)) == (1, DAYS[:2])
+    assert "stopAfter" in result.stdout and "--resume" in result.stdout
+
+
+async def test_regular_dates_wait_for_a_backfill_and_are_not_lost(workspace):
+    gate = gated(workspace)
+    timetable, backfills = timetable_of(workspace, workspace.flows.find("demo", "test")), Backfills(workspace)
+    backfills.create(timetable, backfills.plan(timetable, "2024-01-01", "2024-01-03"))
+    async with scheduling(workspace, clock := SetClock("2030-01-10T00:00Z")):
+        await eventually(lambda: len(dates_of(workspace)) == 2)
+        clock.jump("2030-01-11T12:00Z")
+        gate.touch()
+        await eventually(lambda: len(dates_of(workspace)) == 5)
+
+    assert dates_of(workspace) == [*DAYS, "2030-01-10T09:00:00Z", "2030-01-11T09:00:00Z"]
 
 
 def test_the_reported_bounds_are_inclusive_and_move_no_regular_run(workspace):
