@@ -2,8 +2,11 @@
 
 from typing import Annotated
 
+from msgspec.structs import asdict
+
 from engine.execution.context import RunContext
-from engine.model.base import POSITIVE
+from engine.execution.files import store_output_files
+from engine.model.base import POSITIVE, Later
 from engine.plugins.ai.assistant import TOOL_ROUNDS, Assistant, ChatOutput, Tool
 from engine.plugins.ai.completion import Asking
 from engine.plugins.ai.conversation import Chat, Message
@@ -27,15 +30,21 @@ class AIAgent(Equipment, Asking, metaclass=Grouped, tag="io.kestra.plugin.ai.age
     """Give a model a prompt, with tools, passages and memory."""
 
     runs_on_owner = True
-    unsupported = ("outputFiles",)
 
-    prompt: Annotated[str, "What to ask."]
+    prompt: Annotated[Later[str], "What to ask. It can read `workingDir`."]
     memory: Annotated[Memory | None, "Where to keep the conversation for later tasks."] = None
+    output_files: Annotated[list[str], "Globs of the files to keep, which tools wrote in the working folder."] = []
 
-    Output = ChatOutput
+    class Output(ChatOutput):
+        output_files: Annotated[dict[str, str], "The URI of each kept file, by its path."] = {}
 
-    async def run(self, context: RunContext) -> ChatOutput:
+    async def run(self, context: RunContext) -> Output:
         rounds = self.max_sequential_tools_invocations
         assistant = Assistant(self.provider, self.guardrails, self.tools, self.content_retrievers, self.memory, rounds)
-        chat = Chat(self.system_message, [Message("user", [self.prompt])], self.configuration)
-        return await assistant.answer(context, chat)
+        prompt = context.resolve(self.prompt, workingDir=str(context.folder))
+        output = await assistant.answer(
+            context, Chat(self.system_message, [Message("user", [prompt])], self.configuration)
+        )
+        patterns = [] if output.guardrail_violated else self.output_files
+        files = await context.blocking(store_output_files, context, context.folder, patterns)
+        return self.Output(**asdict(output), output_files=files)

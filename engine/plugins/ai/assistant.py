@@ -1,7 +1,8 @@
 """Putting one question to a model, with what may surround it: passages, memory, tools and guardrails."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AsyncExitStack
 from typing import Annotated, Any
 
 from msgspec import Struct
@@ -29,15 +30,41 @@ from engine.plugins.ai.retriever import ContentRetriever
 TOOL_ROUNDS = 100  # each is paid for, so a model that never stops asking must be stopped
 
 
+class Function(Struct):
+    """One thing that a model may ask for. Its arguments are the model's text, and are never rendered."""
+
+    spec: ToolSpec
+    call: Callable[[dict[str, Any]], Awaitable[str]]
+
+
 class Tool(Plugin):
-    """Something that a model may ask to have done."""
+    """A source of functions for a model."""
+
+    async def open(self, context: RunContext, held: AsyncExitStack) -> list[Function]:
+        """What must last as long as the conversation goes on `held`."""
+        raise NotImplementedError
+
+
+class SingleTool(Tool):
+    """A tool with one function, whose arguments are checked against its schema."""
 
     def describe(self, context: RunContext) -> ToolSpec:
         raise NotImplementedError
 
     async def call(self, context: RunContext, arguments: dict[str, Any]) -> str:
-        """The arguments fit the described schema. They are the model's text, and are never rendered."""
         raise NotImplementedError
+
+    async def open(self, context: RunContext, held: AsyncExitStack) -> list[Function]:
+        from jsonschema import Draft202012Validator
+
+        spec = self.describe(context)
+
+        async def checked_call(arguments: dict[str, Any]) -> str:
+            for fault in Draft202012Validator(spec.parameters).iter_errors(arguments):
+                raise TaskError(f'the model called "{spec.name}" wrongly: {fault.message}')
+            return await self.call(context, arguments)
+
+        return [Function(spec, checked_call)]
 
 
 class Rule(Model):
@@ -94,7 +121,9 @@ class Assistant(Struct):
         sources = list({passage.content: passage for passage in found}.values())
         history = [*(self.memory.recall(context) if self.memory else ()), *chat.messages[:-1]]
         chat.messages = [*history, _with_sources(question, sources)]
-        answer, seconds = await self._converse(context, chat)
+        async with AsyncExitStack() as held:
+            functions = [function for tool in self.tools for function in await tool.open(context, held)]
+            answer, seconds = await self._converse(context, chat, functions)
         usage = sum((each.answer.usage for each in chat.rounds), answer.usage)
         usage.record(context)
         facts = {"inputTokenCount": usage.input_token_count, "outputTokenCount": usage.output_token_count}
@@ -124,11 +153,11 @@ class Assistant(Struct):
             self.memory.keep(context, [*history, question, Message("assistant", [answer.text])])
         return output
 
-    async def _converse(self, context: RunContext, chat: Chat) -> tuple[Answer, float]:
-        tools = {spec.name: (spec, tool) for tool in self.tools for spec in [tool.describe(context)]}
-        if len(tools) < len(self.tools):
+    async def _converse(self, context: RunContext, chat: Chat, functions: list[Function]) -> tuple[Answer, float]:
+        tools = {function.spec.name: function for function in functions}
+        if len(tools) < len(functions):
             raise TaskError("two tools have the same name")
-        chat.tools = [spec for spec, _ in tools.values()]
+        chat.tools = [function.spec for function in functions]
         while True:
             start = time.monotonic()
             answer = await self.provider.chat(context, chat)
@@ -140,17 +169,12 @@ class Assistant(Struct):
             chat.rounds.append(ToolRound(answer, [await _call(context, tools, call) for call in answer.calls]))
 
 
-async def _call(context: RunContext, tools: dict[str, tuple[ToolSpec, Tool]], call: ToolCall) -> str:
-    from jsonschema import Draft202012Validator
-
+async def _call(context: RunContext, tools: dict[str, Function], call: ToolCall) -> str:
     if call.name not in tools:
         raise TaskError(f'the model asked for the tool "{call.name}", which it does not have')
-    spec, tool = tools[call.name]
-    for fault in Draft202012Validator(spec.parameters).iter_errors(call.arguments):
-        raise TaskError(f'the model called "{call.name}" wrongly: {fault.message}')
     context.log.info(f"The model calls {call.name}")
-    context.metric("ai.agent.tool.calls", 1, tags={"tool": str(tool.__struct_config__.tag)})
-    return await tool.call(context, call.arguments)
+    context.metric("ai.agent.tool.calls", 1, tags={"tool": call.name})
+    return await tools[call.name].call(call.arguments)
 
 
 def _with_sources(question: Message, sources: list[Passage]) -> Message:

@@ -7,7 +7,7 @@ from msgspec.structs import asdict, replace
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.expressions import to_json
-from engine.model.base import NOT_EMPTY, Later, Model
+from engine.model.base import NOT_EMPTY, Formerly, Later, Model
 from engine.model.plugin import Task
 from engine.plugins.ai.assistant import Assistant, ChatOutput, Guardrails, Outcome, Tool
 from engine.plugins.ai.conversation import Chat, ChatConfiguration, Media, Message, ResponseFormat
@@ -37,7 +37,7 @@ def _parts(context: RunContext, text: str | None, blocks: list[ContentBlock]) ->
 class ChatMessage(Model):
     """One turn of a chat."""
 
-    type: Annotated[Literal["SYSTEM", "AI", "USER"], "Who speaks."]
+    type: Annotated[Literal["SYSTEM", "AI", "USER"], "Who speaks.", Formerly("role", portable=False)]
     content: Annotated[str | None, "The text."] = None
     content_blocks: Annotated[list[ContentBlock], "Text and files, instead of content."] = []
 

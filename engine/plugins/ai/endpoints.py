@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY
-from engine.plugins.core.http.options import HttpOptions, Timeouts
+from engine.plugins.core.http.options import HttpOptions, Logged, Timeouts
 from engine.plugins.web_api import Api, base_url, bearer, segment
 
 ApiKey = Annotated[str, "The API key.", CREDENTIAL, NOT_EMPTY]
@@ -49,3 +49,8 @@ def record_usage(context: RunContext, usage: Mapping[str, Any] | None, names: Ma
     for key, metric in names.items():
         if usage and usage.get(key) is not None:
             context.metric(metric, usage[key])
+
+
+def body_logs(requests: bool, responses: bool) -> list[Logged]:
+    wishes: dict[Logged, bool] = {"REQUEST_BODY": requests, "RESPONSE_BODY": responses}
+    return [part for part, is_wanted in wishes.items() if is_wanted]

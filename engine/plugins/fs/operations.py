@@ -12,6 +12,7 @@ from engine.expressions.regex import compile_regex, matches
 from engine.model.base import POSITIVE, Checked, Model
 from engine.model.data import to_data
 from engine.model.plugin import Event, PollingTrigger
+from engine.plugins.fetching import structured
 from engine.plugins.fs.place import Entry, Place
 from engine.plugins.groups import Group, Grouped
 from engine.plugins.objects import Watching
@@ -193,7 +194,9 @@ class SendingMany(Placed):
 
     def _send(self, place: Place) -> list[str]:
         context, folder = place.context, place.path(self.to).rstrip("/")
-        named = self.from_.items() if isinstance(self.from_, dict) else [("", uri) for uri in _listed(self.from_)]
+        files = structured(self.from_)
+        files = [files] if isinstance(files, str) else files
+        named = list(files.items()) if isinstance(files, dict) else [("", uri) for uri in files]
         named = [(name, uri) for name, uri in named if self.reg_exp is None or matches(self.reg_exp, uri)]
         sources: dict[str, Path] = {}
         for name, uri in first(context, named, self.max_files):
@@ -205,10 +208,6 @@ class SendingMany(Placed):
         for target, source in sources.items():
             place.put(source, target, overwrite=self.overwrite)
         return [place.uri(target) for target in sources]
-
-
-def _listed(uris: list[str] | str) -> list[str]:
-    return [uris] if isinstance(uris, str) else uris
 
 
 class Deleting(Placed):

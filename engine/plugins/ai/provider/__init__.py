@@ -10,7 +10,7 @@ from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, camel_case
 from engine.model.plugin import Plugin
 from engine.plugins.ai.conversation import Answer, Chat, TokenUsage
-from engine.plugins.core.http.options import Logged
+from engine.plugins.ai.endpoints import body_logs
 from engine.plugins.web_api import REQUEST_CHECK, Api
 
 Vector = list[float]
@@ -39,8 +39,7 @@ class ModelProvider(Plugin):
         for name in self.lacks:
             if getattr(configuration, name) is not None:
                 raise TaskError(f'{type(self).__name__} has no setting "{camel_case(name)}"', hint="remove it")
-        logs: list[Logged] = ["REQUEST_BODY"] if configuration.log_requests else []
-        logs += ["RESPONSE_BODY"] if configuration.log_responses else []
+        logs = body_logs(configuration.log_requests, configuration.log_responses)
         api = self.api(context)
         return await self.ask(replace(api, options=replace(api.options, logs=logs)), chat)
 

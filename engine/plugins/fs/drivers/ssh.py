@@ -69,7 +69,7 @@ class Connection:
     def _known_keys(self, name: str) -> Iterator[tuple[str, str, str]]:
         """The marker, kind and key of each line about a host. paramiko's own reader fails on markers."""
         for path in (ssh_folder(self._context) / "known_hosts", Path("/etc/ssh/ssh_known_hosts")):
-            for line in path.read_text(errors="replace").splitlines() if path.is_file() else ():
+            for line in path.read_text("utf-8-sig", errors="replace").splitlines() if path.is_file() else ():
                 fields = line.split() if line.startswith("@") else ["", *line.split()]
                 if len(fields) >= 4 and _names(fields[1], name.lower()):
                     yield fields[0], fields[2], fields[3]

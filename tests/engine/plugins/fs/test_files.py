@@ -144,6 +144,13 @@ async def test_local_tasks_stay_within_the_workspace(workspace, local, tmp_path)
     assert "leads outside" in await local.do("Uploads", failure, from_={"../a": workspace.put("x")}, to="dir")
 
 
+async def test_the_files_to_upload_may_come_from_an_expression(workspace, local):
+    first, second = workspace.put("1", "a"), workspace.put("2", "b")
+    await local.do("Uploads", from_=f"{{{{ ['{first}', '{second}'] }}}}", to="listed")
+    await local.do("Uploads", from_=f"{{{{ {{'c': '{first}'}} }}}}", to="named")
+    assert local.names() == ["listed/a", "listed/b", "named/c"]
+
+
 async def test_a_copy_and_a_replaced_file_stay_private(workspace, local):
     local.fill("in/deep/a")
     (local.folder / "in/deep/a").chmod(0o600)

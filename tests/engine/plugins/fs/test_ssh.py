@@ -57,6 +57,7 @@ async def test_known_hosts_may_be_hashed_and_hold_another_of_the_servers_keys(wo
 
 async def test_keys_of_each_form_log_in_and_wrong_ones_are_explained(workspace, sshd, login):
     await outputs(workspace, COMMAND, **login | {"privateKey": sshd.key("pkcs8").strip()})
+    await outputs(workspace, COMMAND, **login | {"privateKey": "\ufeff" + sshd.key().replace("\n", "\r\n")})
     await outputs(workspace, COMMAND, **login | {"privateKey": sshd.key("locked")}, privateKeyPassphrase="open sesame")
     assert "passphrase" in await failure(workspace, COMMAND, **login | {"privateKey": sshd.key("locked")})
     assert "refused the key" in await failure(workspace, COMMAND, **login | {"privateKey": sshd.key("stranger")})

@@ -38,7 +38,7 @@ class _Mail(Letter, MailServer, metaclass=Grouped):
     embedded_images: Annotated[list[Attachment], "Pictures for the HTML to show."] = []
 
     async def send(self, context: RunContext, text: str | None, html: str | None) -> None:
-        from engine.plugins.notifications.smtp import Delivery
+        from engine.plugins.email.smtp import Delivery
 
         headers = {"From": [self.sender], "To": mailboxes([self.to], "to"), "Cc": mailboxes([self.cc], "cc")}
         recipients = list(dict.fromkeys(address for _, address in headers["To"] + headers["Cc"]))

@@ -1,4 +1,4 @@
-"""What a model may ask to have done."""
+"""The tools that flowdeck carries out itself."""
 
 from typing import Annotated, Any
 
@@ -8,7 +8,7 @@ from engine.execution.launch import Launch
 from engine.expressions import to_json
 from engine.plugins.ai import retriever
 from engine.plugins.ai.agent import Equipment
-from engine.plugins.ai.assistant import Assistant, Tool
+from engine.plugins.ai.assistant import Assistant, SingleTool
 from engine.plugins.ai.conversation import Chat, ChatConfiguration, Message, ToolSpec
 from engine.plugins.ai.endpoints import ApiKey
 from engine.plugins.ai.provider import ModelProvider
@@ -24,7 +24,7 @@ def _object(*required: str, **optional: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
-class TavilyWebSearch(Tool, tag="io.kestra.plugin.ai.tool.TavilyWebSearch"):
+class TavilyWebSearch(SingleTool, tag="io.kestra.plugin.ai.tool.TavilyWebSearch"):
     """Let the model search the web."""
 
     tested_with = REQUEST_CHECK
@@ -40,7 +40,7 @@ class TavilyWebSearch(Tool, tag="io.kestra.plugin.ai.tool.TavilyWebSearch"):
         return "\n\n".join(f"{page.content}\nSource: {page.metadata['url']}" for page in pages) or "Nothing was found."
 
 
-class AIAgent(Equipment, Tool, metaclass=Grouped, tag="io.kestra.plugin.ai.tool.AIAgent"):
+class AIAgent(Equipment, SingleTool, metaclass=Grouped, tag="io.kestra.plugin.ai.tool.AIAgent"):
     """Let the model hand a question to another agent."""
 
     name: Annotated[str, "Tells it from other agents."] = "tool"
@@ -59,7 +59,7 @@ class AIAgent(Equipment, Tool, metaclass=Grouped, tag="io.kestra.plugin.ai.tool.
         return to_json(output.json_output) if output.text_output is None else output.text_output
 
 
-class KestraFlow(Tool, tag="io.kestra.plugin.ai.tool.KestraFlow"):
+class KestraFlow(SingleTool, tag="io.kestra.plugin.ai.tool.KestraFlow"):
     """Let the model start a flow, without waiting for its end: the one named here, or else any in the workspace."""
 
     unsupported = ("kestraUrl", "auth", "tenantId", "scheduleDate", "inheritLabels")

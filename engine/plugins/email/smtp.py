@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from engine.errors import TaskError
 
 if TYPE_CHECKING:
-    from engine.plugins.email import MailServer
+    from engine.plugins.email.sending import MailServer
 
 _PORTS = {"SMTP": 25, "SMTPS": 465, "SMTP_TLS": 587, "SMTP_OAUTH2": 587}
 _STRATEGY_HINT = 'port 465 usually wants "transportStrategy: SMTPS", and port 587 "SMTP_TLS"'

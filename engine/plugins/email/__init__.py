@@ -1,0 +1,1 @@
+"""Email: sending it through SMTP, and watching for it through IMAP."""
