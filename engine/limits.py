@@ -5,6 +5,7 @@ MIB = 1024 * 1024
 FLOW_BYTES = 8 * MIB
 YAML_DEPTH = 128
 YAML_NODES = 500_000  # with aliases expanded
+DATA_DEPTH = 128  # of an input, an output or a KV value
 WORKSPACE_ENTRIES = 200_000  # files and folders looked at while searching for flows
 
 SUBFLOW_DEPTH = 50

@@ -10,6 +10,11 @@ from engine.errors import FlowdeckError
 _GLOB_TOKENS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
 
 
+def is_file_uri(text: str) -> bool:
+    """Whether the text is the address of a stored file, a namespace file or a local one."""
+    return text.startswith(("kestra:/", "nsfile:/", "file:/"))
+
+
 def inside(folder: Path, name: str) -> Path:
     """The path `name` under `folder`, with links followed. It need not exist, but cannot lead outside."""
     root = folder.resolve()

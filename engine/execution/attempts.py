@@ -1,6 +1,6 @@
 """Trying a runnable task: rendering, the timeout, the cache and retries."""
 
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from typing import Any
 
 from engine import limits
@@ -45,7 +45,8 @@ def fail(context: RunContext, error: BaseException) -> State:
     """Record and log why a task failed."""
     context.task_run.error = message = context.run.masker.mask_error(explain(error))
     if isinstance(error, TaskError) and error.outputs is not None:
-        context.task_run.outputs = to_data(error.outputs)
+        with suppress(LimitError):  # the failure itself matters more
+            context.task_run.outputs = to_data(error.outputs)
     context.log.error(message)
     return State.FAILED
 

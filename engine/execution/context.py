@@ -43,10 +43,10 @@ class RunContext:
     """One attempt's view of its execution. Triggers, inputs and flow outputs have one too, with a blank task run."""
 
     def __init__(self, run: "Run", scope: Scope, spec: Spec | None, task_run: TaskRun) -> None:
-        self.run = run
-        self.scope = scope
-        self.spec = spec
-        self.task_run = task_run
+        self.run: Run = run
+        self.scope: Scope = scope
+        self.spec: Spec | None = spec
+        self.task_run: TaskRun = task_run
         self.flow: Flow = run.flow
         self.execution: Execution = run.execution
         self.workspace: Workspace = run.engine.workspace

@@ -121,7 +121,7 @@ class DetachedEngine:
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "engine.execution.detached_process", *folders],
-                stdin=theirs,
+                stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env=self._workspace.environment,

@@ -9,11 +9,10 @@ from engine.errors import FlowdeckError
 from engine.expressions import Host
 from engine.model.records import Level, State
 from engine.model.times import format_instant
+from engine.paths import is_file_uri
 
 if TYPE_CHECKING:
     from engine.execution.run import Run
-
-_SCHEMES = ("kestra:", "nsfile:", "file:")
 
 
 class RunHost(Host):
@@ -37,7 +36,7 @@ class RunHost(Host):
 
     def file(self, path: str, namespace: str | None = None) -> Path | None:
         files, namespace = self._workspace.files, namespace or self._run.flow.namespace
-        found = files.locate(path, namespace) if path.startswith(_SCHEMES) else files.path(namespace, path)
+        found = files.locate(path, namespace) if is_file_uri(path) else files.path(namespace, path)
         return found if found.is_file() else None
 
     def file_uri(self, path: str, namespace: str | None = None) -> str:

@@ -11,8 +11,7 @@ from engine.execution.context import RunContext
 from engine.model.data import nest, new_id, to_data
 from engine.model.document import flat_inputs
 from engine.model.inputs import ChoiceInput, FileInput, FormInput, InputBase, MultiselectInput, SecretInput
-
-_URI_SCHEMES = ("kestra:", "nsfile:", "file:")
+from engine.paths import is_file_uri
 
 
 class Resolved(Struct):
@@ -127,7 +126,7 @@ class _Resolver:
 
     def _file(self, declared: FileInput, value: Any, may_be_path: bool) -> Path | str:
         name = declared.parse(str(value))
-        if isinstance(value, Path) or (may_be_path and not name.startswith(_URI_SCHEMES)):
+        if isinstance(value, Path) or (may_be_path and not is_file_uri(name)):
             if not (path := value if isinstance(value, Path) else Path(name).expanduser()).is_file():
                 raise FlowdeckError(f"there is no file {path}")
             return path

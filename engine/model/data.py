@@ -10,23 +10,28 @@ from typing import Any
 
 from msgspec import Struct
 
+from engine import limits
+from engine.errors import LimitError
 from engine.model.times import format_duration, format_temporal
 
 _AS_THEY_ARE = frozenset((str, int, float, bool, type(None), Decimal))
 _LETTERS_ONLY = bytes.maketrans(b"+/", b"kz")
 
 
-def to_data(value: Any) -> Any:
+def to_data(value: Any, depth: int = 0) -> Any:
     """Structs become maps without their unset fields, times become ISO text, and bytes become base64."""
     if type(value) in _AS_THEY_ARE:
         return value
+    # Deeper data could be read and yet overflow the stack when it is masked or stored.
+    if (depth := depth + 1) > limits.DATA_DEPTH:
+        raise LimitError(f"the value is nested more than {limits.DATA_DEPTH} levels deep")
     if isinstance(value, Struct):
         names = zip(value.__struct_fields__, value.__struct_encode_fields__, strict=True)
-        return {key: to_data(item) for name, key in names if (item := getattr(value, name)) is not None}
+        return {key: to_data(item, depth) for name, key in names if (item := getattr(value, name)) is not None}
     if isinstance(value, Mapping):
-        return {str(key): to_data(item) for key, item in value.items()}
+        return {str(key): to_data(item, depth) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [to_data(item) for item in value]
+        return [to_data(item, depth) for item in value]
     if isinstance(value, Enum):
         return value.value
     if isinstance(value, date | time):

@@ -12,6 +12,7 @@ from engine.model.options import DOTTED_ID
 from engine.model.pending import Mismatch
 from engine.model.shapes import AnyShape, ListShape, ScalarShape, describe
 from engine.model.yaml import load_yaml
+from engine.paths import is_file_uri
 
 ItemType = Literal[
     "STRING", "INT", "FLOAT", "BOOL", "BOOLEAN", "DATETIME", "DATE", "TIME", "DURATION", "JSON", "YAML", "URI", "EMAIL",
@@ -196,7 +197,7 @@ class JsonInput(_TypedAsText, tag="JSON"):
 
     def parse(self, value: Any) -> Any:
         try:
-            data = parse_json(value) if isinstance(value, str) else value
+            data = to_data(parse_json(value)) if isinstance(value, str) else value
         except (FlowdeckError, ValueError) as error:
             raise Mismatch(f"expected JSON, not {describe(value)}", hint=str(error)) from None
         if self.json_schema:
@@ -237,7 +238,7 @@ class FileInput(_TypedAsText, tag="FILE"):
     def __post_init__(self) -> None:
         super().__post_init__()
         default = self.defaults and self.defaults.value
-        if isinstance(default, str) and not default.startswith(("file:", "nsfile:", "kestra:")):
+        if isinstance(default, str) and not is_file_uri(default):
             raise ValueError("the default of a FILE input must be a nsfile:// or file:// URI")
 
     def parse(self, value: Any) -> str:

@@ -65,7 +65,7 @@ class Task(Plugin):
 class FlowableBase(Plugin):
     """A task that runs other tasks. `engine.execution.flowable.Flowable` is the class to derive from."""
 
-    later_variables = ()
+    later_variables: ClassVar[tuple[str, ...] | None] = ()
 
     layout: ClassVar[Literal["sequence", "parallel", "choice", "graph"]] = "sequence"
     """How its children relate: in order, together, one branch of several, or by their dependencies."""

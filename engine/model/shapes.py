@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import FlowdeckError, nearest
 from engine.expressions import is_template, parse_json, to_json, to_text
 from engine.model.base import Between, Checked, Lacking, Later
+from engine.model.data import to_data
 from engine.model.nodes import Mapping, Node, Scalar, Sequence, data_of
 from engine.model.pending import BROKEN, Mismatch, Pending, PendingCall, PendingList, PendingMap, Template
 from engine.model.times import likely_duration, parse_duration, parse_instant
@@ -67,7 +68,7 @@ class Shape:
     def _parsed(self, value: Any, kind: type) -> Any:
         """A list or map reaches a property through an expression as JSON text."""
         try:
-            parsed = parse_json(value) if isinstance(value, str) else value
+            parsed = to_data(parse_json(value)) if isinstance(value, str) else value
         except (FlowdeckError, ValueError):
             raise self.mismatch(value) from None
         if not isinstance(parsed, kind):

@@ -1,5 +1,6 @@
 """The SQLite connection: opening, migrating, and transactions."""
 
+import os
 import sqlite3
 import sys
 import time
@@ -38,7 +39,12 @@ class Database:
         self._is_synced: bool | None = None
         self._commits = 0
         try:
-            self._connection = sqlite3.connect(path, _BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+            # WAL makes files even to read. Where none can be made and none is there, nobody is writing either.
+            self._is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+            name = f"{path.absolute().as_uri()}?immutable=1" if self._is_frozen else path
+            self._connection = sqlite3.connect(
+                name, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=self._is_frozen
+            )
             with ExitStack() as on_failure:
                 on_failure.callback(self._connection.close)
                 self._open()
@@ -90,7 +96,7 @@ class Database:
         version = self._format()
         if version == 0:
             self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
-        if version == 0 or sys.platform == "linux":  # elsewhere, asking takes a process
+        if version == 0 or (sys.platform == "linux" and not self._is_frozen):  # elsewhere, asking takes a process
             self._set_journal_mode("delete" if _is_on_network(self.path.parent) else "wal")
         if version < schema.VERSION:
             with self.transaction() as connection:

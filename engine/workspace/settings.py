@@ -5,7 +5,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from engine.errors import FlowdeckError
+from engine.errors import FlowdeckError, LimitError
 from engine.model.base import POSITIVE, Checked, Model, camel_case
 from engine.model.models import model_shape
 from engine.model.pending import Mismatch
@@ -77,9 +77,10 @@ def _read_table(path: Path) -> dict[str, Any]:
 
     from engine.model.data import to_data
 
+    text = Source.read(path).text
     try:
-        table = to_data(tomllib.loads(Source.read(path).text))
-    except ValueError as error:
+        table = to_data(tomllib.loads(text))
+    except (ValueError, LimitError) as error:
         raise FlowdeckError(f"{path}: {error}") from None
     except RecursionError:
         raise FlowdeckError(f"{path}: its values are nested too deeply") from None
