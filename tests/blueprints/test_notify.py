@@ -125,6 +125,6 @@ async def test_an_airbyte_cloud_sync_is_waited_for(run, apis):
 
 
 async def test_a_failure_becomes_a_jira_issue(run, apis, after_failure):
-    apis.reply("/rest/api/2/issue", json={"key": "P-1"})
+    apis.reply("/rest/api/2/issue", json={"id": "1", "key": "P-1"})
     await run("create-jira-ticket-on-failure", {"your-domain.atlassian.net": apis.url}, **after_failure)
     assert apis.requests[0].json["fields"]["project"] == {"key": "myproject"}

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
-from engine.model.base import CREDENTIAL, Code
+from engine.model.base import CREDENTIAL, Code, Model
 from engine.plugins.web_api import (
     Api,
     ApiTask,
@@ -43,7 +43,11 @@ class Create(_Jira, tag="io.kestra.plugin.jira.issues.Create"):
     issue_type_id: Annotated[str | None, "The id of its type."] = None
     payload: Annotated[str | None, "The whole request, instead of the other properties.", Code("json")] = None
 
-    async def run(self, context: RunContext) -> None:
+    class Output(Model):
+        id: Annotated[str, "The issue's id."]
+        key: Annotated[str, "Its key, such as OPS-12."]
+
+    async def run(self, context: RunContext) -> Output:
         fields = {
             "project": {"key": self.project_key},
             "summary": self.summary and " ".join(self.summary.split()),  # Jira refuses a line break
@@ -53,7 +57,7 @@ class Create(_Jira, tag="io.kestra.plugin.jira.issues.Create"):
         }
         request = json_object(self.payload, "payload") if self.payload else {"fields": given(fields)}
         with await self.api(context).post("", request) as reply:
-            context.log.info(f"Created {reply['key']}")
+            return self.Output(id=reply["id"], key=reply["key"])
 
 
 class _OnIssue(_Jira):

@@ -8,9 +8,10 @@ TABLE = "/servicenow/api/now/table/incident"
 
 
 async def test_a_jira_issue_takes_its_text_from_the_tasks_description(workspace, apis):
-    apis.reply("/rest/api/2/issue", json={"key": "OPS-1"}, status=201)
+    apis.reply("/rest/api/2/issue", json={"id": "1", "key": "OPS-1"}, status=201)
     issue = {"projectKey": "OPS", "summary": 'A "b"\n', "description": "In {{ flow.id }}", "issueTypeId": 1}
-    await outputs(workspace, "jira.issues.Create", baseUrl=apis.url, username="u", password="t", **issue)
+    created = await outputs(workspace, "jira.issues.Create", baseUrl=apis.url, username="u", password="t", **issue)
+    assert created["key"] == "OPS-1"
     fields = {"project": {"key": "OPS"}, "summary": 'A "b"', "description": "In test", "issuetype": {"id": "1"}}
     assert (apis.requests[0].json, apis.requests[0].headers["Authorization"]) == ({"fields": fields}, "Basic dTp0")
 
