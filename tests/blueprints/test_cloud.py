@@ -12,6 +12,7 @@ from engine.execution.launch import Launch
 from engine.model.base import Later
 from engine.model.data import to_data
 from tests.services.aws import S3Bucket
+from tests.services.gcp import PROJECT
 from tests.services.harness import find_module
 from tests.support.shared_flows import set_secrets, shared_flow
 from tests.support.tasks import outputs, stored_rows
@@ -143,3 +144,15 @@ async def test_produce_kafka_message(workspace, run, http_server, kafka_address)
     reading = {"topic": "mytopic", "properties": {"bootstrap.servers": kafka_address}, "valueDeserializer": "JSON"}
     (record,) = stored_rows(workspace, (await outputs(workspace, "kafka.Consume", maxRecords=1, **reading))["uri"])
     assert (record["key"], record["value"], record["headers"]) == ("mykey", "goods", [{"x-header": "some value"}])
+
+
+async def test_bigquery_pubsub_streaming_insert(workspace, run, bigquery, pubsub):
+    set_secrets(workspace, GCP_PROJECT_ID=PROJECT, GCP_SERVICE_ACCOUNT="unread")
+    bigquery.client.create_dataset("analytics", exists_ok=True)
+    await outputs(workspace, "gcp.pubsub.Consume", topic="events", subscription="kestra-events-sub", maxRecords=1)
+    messages = [{"data": {"n": n}, "attributes": {"kind": "click"}} for n in (1, 2)]
+    await outputs(workspace, "gcp.pubsub.Publish", topic="events", from_=messages)
+    await run("bigquery-pubsub-streaming-insert", polled=True)
+
+    assert bigquery.query("SELECT data.n FROM analytics.pubsub_events_raw ORDER BY 1") == [(1,), (2,)]
+    assert not pubsub.leased

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from contextlib import contextmanager
 from typing import NamedTuple
 from uuid import uuid4
 
@@ -68,9 +69,9 @@ def aws(moto_server, workspace):
     return moto_server.serve(workspace)
 
 
-@pytest.fixture(scope="session")
-def seaweedfs():
-    """Unlike the emulator, it checks signatures."""
+@contextmanager
+def seaweedfs_running():
+    """Unlike the emulator, it checks signatures. For its first 15 seconds, it keeps writes waiting."""
     find_module("boto3")
     weed, ports = find_program("weed"), {name: free_port() for name in ("master", "volume", "filer", "s3")}
     server = Aws(f"http://{HOST}:{ports['s3']}")
@@ -87,13 +88,17 @@ def seaweedfs():
             "-s3.port.iceberg=0",
             "-s3.config=s3.json",
         ]
-        command += ["-filer.saveToFilerLimit=4096"]  # for its first 15 seconds, it makes larger objects wait
         for name, port in ports.items():
             command += [f"-{name}.port={port}", f"-{name}.port.grpc={free_port()}"]
         with running(
             command,
             folder,
-            env={"WEED_MASTER_VOLUME_GROWTH_COPY_1": 1},
             ready=lambda: all(map(port_is_open, ports.values())),
         ):
             yield server
+
+
+@pytest.fixture(scope="session")
+def seaweedfs():
+    with seaweedfs_running() as server:
+        yield server

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
+from engine.expressions.values import describe, to_json
 from engine.model.base import Lacking
 from engine.model.data import to_data
 from engine.plugins.queues import as_text
@@ -43,8 +44,6 @@ _JAVA_ONLY = (
 
 
 def serialize(value: Any, serde: str) -> bytes | None:
-    from engine.expressions import to_json
-
     if value is None or serde == "VOID":
         return None
     if serde == "JSON":
@@ -53,7 +52,7 @@ def serialize(value: Any, serde: str) -> bytes | None:
         try:
             return struct.pack(layout, float(value) if serde in ("FLOAT", "DOUBLE") else int(as_text(value)))
         except (ValueError, TypeError, OverflowError, struct.error):
-            raise TaskError(f"{as_text(value)[:60]!r} cannot be written as {serde}") from None
+            raise TaskError(f"{describe(value)} cannot be written as {serde}") from None
     return value if isinstance(value, bytes) else as_text(value).encode()
 
 

@@ -50,6 +50,8 @@ class Server(Remote):
 
         try:
             address = urlsplit(url := self.url.strip())
+            if "@" in url.partition(address.netloc)[2] or not address.hostname:  # a password with an unescaped / or #
+                raise ValueError
             if address.username and address.password is None:  # Kestra's client reads a lone word as the password
                 url = url.replace("://", "://:", 1)
             # A command that is sent again could push or count twice.

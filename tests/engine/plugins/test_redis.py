@@ -38,7 +38,7 @@ async def test_faults_name_the_cause_and_no_password(workspace, redis_url):
     for url, cause in (
         (redis_url.replace("s3cret", "wr0ng"), "invalid username-password pair"),
         (f"redis://:wr0ng@127.0.0.1:{port}", f"127.0.0.1:{port}. Connection refused"),
-        ("redis://user:wr0ng/@127.0.0.1", "not a Redis address"),
+        ("redis://127.0.0.1:1/wr0ng@127.0.0.1", "not a Redis address"),
     ):
         message = await failure(workspace, "redis.string.Get", url=url, key="k")
         assert cause in message

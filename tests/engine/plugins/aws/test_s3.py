@@ -22,8 +22,9 @@ def server(request):
 
 async def test_an_object_is_uploaded_moved_downloaded_and_deleted(workspace, server):
     (package, service, login), name = server, f"b{uuid4().hex}"
-    assert (await outputs(workspace, f"{package}.CreateBucket", bucket=name, **login))["bucket"] == name
-    bucket, file = S3Bucket(service, name) if package == "aws.s3" else S3Bucket(service), workspace.put("héllo")
+    await outputs(workspace, f"{package}.CreateBucket", bucket=name, **login)
+    assert service.client("s3").head_bucket(Bucket=name)
+    bucket, file = S3Bucket(service), workspace.put("héllo")
     inside = {"bucket": bucket.name, **login}
 
     sent = await outputs(workspace, f"{package}.Upload", from_=file, key="a b/é.txt", metadata={"k": "v"}, **inside)
