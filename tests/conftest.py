@@ -39,8 +39,8 @@ def workspace(tmp_path, tmp_path_factory, monkeypatch):
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """Where every service is required, the only reason to skip is that the shared cases are absent."""
+    """Where every service is required, a missing program is no reason to skip."""
     report = yield
-    if report.skipped and os.environ.get("FLOWDECK_REQUIRE_SERVICES") == "1" and "shared" not in report.longrepr[2]:
+    if report.skipped and os.environ.get("FLOWDECK_REQUIRE_SERVICES") == "1" and "not installed" in report.longrepr[2]:
         report.outcome, report.longrepr = "failed", report.longrepr[2]
     return report

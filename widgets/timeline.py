@@ -101,7 +101,7 @@ def queued_time(run: TaskRun, now: float) -> float:
 def whereabouts(run: TaskRun, now: float) -> str:
     """`etl-1, queued 1.2s` for a run that was sent to a worker."""
     worker, queued = run.attempts[-1].worker if run.attempts else None, queued_time(run, now)
-    return ", ".join(filter(None, (worker and plain(worker), queued and f"queued {units.duration(queued)}")))
+    return ", ".join(filter(None, (worker and plain(worker), f"queued {units.duration(queued)}" if queued else None)))
 
 
 def bar(row: Row, scale: Scale, now: float, *, slack: bool = False) -> Text:

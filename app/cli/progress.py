@@ -86,7 +86,8 @@ class Progress(LogPrinter):
             self._status = self._describe() if self._is_live else ""
         if self._is_live:
             execution = self.follower.execution
-            line = f"{glyph(execution.state)} {execution.state} {units.duration(execution.duration(time.time()))}  {self._status}"
+            elapsed = units.duration(execution.duration(time.time()))
+            line = f"{glyph(execution.state)} {execution.state} {elapsed}  {self._status}"
             if line != self._shown:
                 self._shown = line
                 sys.stdout.write(_ERASE_LINE + paint(line[: shutil.get_terminal_size().columns - 1], "dim"))

@@ -26,6 +26,8 @@ async def run_attempts(context: RunContext, spec: TaskSpec) -> State | Mock:
     while True:
         if "retryAt" in context.memory:
             with run.waiting(context, State.RETRYING):
+                if context.scope.before_retry and not options.retry and not context.scope.is_handler:
+                    await context.scope.before_retry()
                 await run.engine.clock.wait_out(context.memory["retryAt"])
             del context.memory["retryAt"]
         state = await _attempt(context, spec)

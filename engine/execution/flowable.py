@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Sequence
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from msgspec import structs
@@ -30,12 +31,20 @@ class Flowable(FlowableBase):
         raise NotImplementedError
 
     async def run_with_handlers(self, context: "FlowContext") -> State:
+        if self.errors or self.finally_:
+            context.inner.before_retry = partial(self._handle_between_attempts, context, asyncio.Lock())
         try:
             state = await self.run(context)
         except Exception as error:
             state = fail(context, error)
         await self.handle(context, state, context.inner)
         return state
+
+    async def _handle_between_attempts(self, context: "FlowContext", turn: asyncio.Lock) -> None:
+        """Under an inherited policy Kestra runs the handlers before each retry, so they can renew a token, say."""
+        async with turn:
+            await run_handlers(context.run, [*self.errors, *self.finally_], context.inner)
+            context.run.discard_children(context.task_run, context.scope, only_handlers=True)
 
     async def handle(self, context: "FlowContext", state: State, scope: Scope) -> None:
         if state is State.FAILED and context.is_own_failure():
@@ -55,6 +64,7 @@ class FlowContext(RunContext):
             outer=self.scope,
             value=None,
             iteration=None,
+            before_retry=None,
             retry=spec.options.retry or self.scope.retry,
         )
 

@@ -171,15 +171,17 @@ class Run:
             yield child
             yield from self.descendants(child)
 
-    def discard_children(self, task_run: TaskRun, scope: Scope) -> None:
+    def discard_children(self, task_run: TaskRun, scope: Scope, *, only_handlers: bool = False) -> None:
         """Forget what ran under a flowable, so that it runs again. Its changes to variables stand."""
-        if discarded := list(self.descendants(task_run)):
+        children = self.children.get(task_run.number, [])
+        chosen = [child for child in children if child.is_handler or not only_handlers]
+        if discarded := [each for child in chosen for each in (child, *self.descendants(child))]:
             for child in discarded:
                 task_run.variables |= child.variables
                 scope.results[0].withdraw(child.task_id, scope.values)
                 del self.task_runs[child.address]
                 self.children.pop(child.number, None)
-            del self.children[task_run.number]
+            children[:] = [child for child in children if only_handlers and not child.is_handler]
             self.recorder.discard(child.number for child in discarded)
             self.save(task_run)
 

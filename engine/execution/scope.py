@@ -1,5 +1,6 @@
 """Where in an execution a task runs: under which flowable, in which iteration, seeing which outputs."""
 
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +18,23 @@ class Halt(Struct):
 
 
 class Results(Struct):
-    """What expressions read as `outputs` and `tasks`. In loops, each task's entry nests under the loops' values."""
+    """What expressions read as `outputs` and `tasks`.
+
+    An entry of `outputs` nests under the value of every enclosing loop, but one of `tasks` only under its own.
+    """
 
     outputs: dict[str, Any] = {}
     tasks: dict[str, Any] = {}
 
     def publish(self, task_run: TaskRun, values: tuple[str, ...]) -> None:
-        _put(self.tasks, task_run.task_id, values, {"state": task_run.state.value})
+        own_value = () if task_run.value is None else (task_run.value,)
+        _put(self.tasks, task_run.task_id, own_value, {"state": task_run.state.value})
         if task_run.outputs:
             _put(self.outputs, task_run.task_id, values, task_run.outputs)
 
     def withdraw(self, task_id: str, values: tuple[str, ...]) -> None:
         *path, last = task_id, *values
-        for level in (self.outputs, self.tasks):
+        for level in (self.outputs,) if values else (self.outputs, self.tasks):
             for key in path:
                 level = level.get(key, {})
             level.pop(last, None)
@@ -54,6 +59,7 @@ class Scope(Struct):
     folder: Path | None = None  # shared by the children of a WorkingDirectory
     halt: Halt | None = None
     is_handler: bool = False
+    before_retry: Callable[[], Awaitable[None]] | None = None  # runs the handlers of `parent`
 
     @property
     def nearest_value(self) -> str | None:

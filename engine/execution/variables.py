@@ -81,7 +81,11 @@ def _describe(task_run: TaskRun, parent: TaskRun | None) -> dict[str, Any]:
 
 
 def _task_run(context: "RunContext") -> Any:
-    return _describe(context.task_run, context.scope.parent) if context.task_run.id else None
+    if not context.task_run.id:
+        return None
+    scope = context.scope
+    inherited = _set(value=scope.parent.value) if scope.folder and scope.parent else {}  # from a WorkingDirectory
+    return _describe(context.task_run, scope.parent) | inherited
 
 
 def _worker_task_run(context: "RunContext") -> Any:

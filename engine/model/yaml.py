@@ -1,5 +1,6 @@
 """YAML text to nodes, within limits on size, nesting and aliases."""
 
+import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -13,6 +14,12 @@ from engine.model.nodes import Mapping, Node, Scalar, Sequence, data_of
 from engine.model.problems import Problem, Source
 
 _STRING_TAG = "tag:yaml.org,2002:str"
+# What pasting from a page or a chat leaves on the line of a syntax error, or on the one before.
+_PASTED = (
+    (r"(?m)^ *\t", "indent with spaces, not tabs"),
+    (r"(?m)^`\Z", "remove the ``` lines around the text"),
+    ("(?m)(^ *|[:-])\u00a0", "a no-break space stands here or on the line above; type an ordinary space instead"),
+)
 
 
 class YamlError(FlowdeckError):
@@ -36,7 +43,7 @@ def parse_yaml(text: str, report: Callable[[Problem], None]) -> Node | None:
         try:
             root = composer.compose(YAML(typ="safe", pure=True).parse(text))
         except YAMLError as error:
-            raise _syntax_error(error) from None
+            raise _syntax_error(error, text) from None
         except (ValueError, OverflowError, AssertionError) as error:  # its answers to "\UFFFFFFFF" and to %YAML 1.9
             raise YamlError("yaml-syntax", f"the text is not valid YAML: {error}", 0, 0) from None
     for problem in composer.problems:
@@ -61,10 +68,12 @@ def _with_whole_characters(text: str) -> str:
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _syntax_error(error: Any) -> YamlError:
+def _syntax_error(error: Any, text: str) -> YamlError:
     if mark := getattr(error, "problem_mark", None) or getattr(error, "context_mark", None):
         message = ", ".join(part for part in (error.context, error.problem) if part)
-        return YamlError("yaml-syntax", message, mark.index, mark.index + 1)
+        nearby = "\n".join(text[: mark.index + 1].split("\n")[-2:])
+        hint = next((hint for pattern, hint in _PASTED if re.search(pattern, nearby)), None)
+        return YamlError("yaml-syntax", message, mark.index, mark.index + 1, hint)
     start = getattr(error, "position", 0)
     return YamlError("yaml-syntax", "the text holds a control character", start, start + 1, "delete it")
 

@@ -125,4 +125,5 @@ def _portable(scope: Scope, wanted: set[str] | None) -> Scope:
         outer=scope.outer and _portable(scope.outer, set()),
         retry=None,
         halt=None,
+        before_retry=None,
     )

@@ -143,7 +143,8 @@ class _Recording:
             path = _step(spec.id) + "".join(map(_step, self._values(task_run)))
             if MASK in path:
                 continue
-            yield {"value": f"{{{{ tasks{path}.state }}}}", "equalTo": task_run.state.value}
+            if len(self._values(task_run)) == (task_run.value is not None):  # deeper runs share an entry of `tasks`
+                yield {"value": f"{{{{ tasks{path}.state }}}}", "equalTo": task_run.state.value}
             if self._is_mocked(spec) or spec.is_flowable:
                 continue
             if _varies(to_json(data_of(spec.node)), varying):

@@ -58,9 +58,9 @@ def uses_in(document: Document) -> Iterator[KeyUse]:
             if call.name == "secret":
                 yield KeyUse("secret", key.upper(), flow.namespace, *place, needs=True)
             elif "namespace" in known or "namespace" not in given or _is_own_namespace(given["namespace"]):
-                namespace = str(known.get("namespace") or flow.namespace)
+                owner = str(known.get("namespace") or flow.namespace)
                 inherits = "namespace" not in given or known.get("namespace", "") is None
-                yield KeyUse("kv", key, namespace, *place, inherits, known.get("errorOnMissing") is not False)
+                yield KeyUse("kv", key, owner, *place, inherits, known.get("errorOnMissing") is not False)
     for spec in document.tasks:
         key, namespace = spec.node.text("key"), spec.node.text("namespace")
         kind = current_name(spec.node.text("type") or "")

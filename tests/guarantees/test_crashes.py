@@ -68,7 +68,7 @@ class Ordeal:
         def is_over():
             if (execution := self.execution) and execution.state is State.PAUSED and process.is_alive():
                 task_runs = self.workspace.store.executions.task_runs(execution.id)
-                if any(each.state is State.PAUSED and not each.memory for each in task_runs):
+                if any(each.state is State.PAUSED and "until#" not in str(each.memory) for each in task_runs):
                     exit_code(self.workspace, ["resume", execution.id])
             return not process.is_alive()
 

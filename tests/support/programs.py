@@ -1,12 +1,9 @@
 """The programs and packages that a test's scripts find."""
 
 import os
-import shutil
 import sys
 from pathlib import Path
 from zipfile import ZipFile
-
-import pytest
 
 from tests.services.harness import TOOLS, find_program
 
@@ -16,6 +13,7 @@ _QUIET = {
     "CHECKPOINT_DISABLE": "1",
     "DBT_SEND_ANONYMOUS_USAGE_STATS": "false",
     "DENO_NO_UPDATE_CHECK": "1",
+    "DOTNET_ROOT": str(TOOLS / "languages/lib/dotnet"),
     "GOPROXY": "off",
     "GOTOOLCHAIN": "local",
     "POWERSHELL_TELEMETRY_OPTOUT": "1",
@@ -24,7 +22,7 @@ _QUIET = {
 
 
 def find_tool(name):
-    return find_program(name, TOOLS / "scripts/bin", TOOLS / "cluster/bin")
+    return find_program(name, TOOLS / "scripts/bin", TOOLS / "cluster/bin", TOOLS / "languages/bin")
 
 
 def _own_programs(workspace):
@@ -35,11 +33,9 @@ def _own_programs(workspace):
     return folder
 
 
-def provide(workspace, *names, optional=False):
-    """Put real programs on the scripts' path. One that is `optional` may be missing in CI too."""
+def provide(workspace, *names):
+    """Put real programs on the scripts' path."""
     for name in names:
-        if optional and not shutil.which(name):
-            pytest.skip(f"{name} is not installed")
         stand_in(workspace, name, f'exec "{find_tool(name)}" "$@"')
 
 

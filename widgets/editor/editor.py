@@ -9,7 +9,15 @@ from textual.binding import Binding, BindingType
 from textual.widgets.text_area import Location, Selection
 
 from widgets.editor.area import Area, Sheet
-from widgets.editor.indenting import STEP, comment_mark, comments_toggled, indent_after, read_line, shifted
+from widgets.editor.indenting import (
+    STEP,
+    comment_mark,
+    comments_toggled,
+    indent_after,
+    indent_of_dash,
+    read_line,
+    shifted,
+)
 
 
 class CodeEditor(Area):
@@ -41,7 +49,7 @@ class CodeEditor(Area):
         if self.read_only:
             return False
         if event.is_printable and event.character:
-            self._put(event.character)
+            self._put_character(event.character)
             self.after_typing(event.character)
         elif event.key == "backspace":
             if before.isspace() and self.selection.is_empty:
@@ -61,6 +69,17 @@ class CodeEditor(Area):
 
     def _put(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)
+
+    def _put_character(self, character: str) -> None:
+        row, column = self.cursor_location
+        line, is_plain = self.sheet[row], self.selection.is_empty
+        if is_plain and character == ")" == line[column : column + 1] and line.count("(") == line.count(")"):
+            self.move_cursor((row, column + 1))  # A completed function comes with its closing bracket.
+        elif is_plain and character == "-" and line.isspace() and self.sheet.highlighter.language(row) == "yaml":
+            indent = indent_of_dash(self.sheet.lines[:row], column)
+            self.replace(" " * indent + "-", (row, 0), (row, column), maintain_selection_offset=False)
+        else:
+            self._put(character)
 
     def _break_line(self) -> None:
         (row, column), end = sorted(self.selection)

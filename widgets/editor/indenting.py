@@ -1,6 +1,7 @@
 """What one line of YAML says about the lines after it, and the edits that follow from that."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -50,6 +51,18 @@ def indent_after(text: str, *, in_yaml: bool = True) -> int:
     if line.key:
         return line.column + (STEP if not line.value or line.opens_block else 0)
     return line.indent + (STEP if line.opens_block else 0)
+
+
+def indent_of_dash(above: Sequence[str], indent: int) -> int:
+    """Where a dash typed at `indent` belongs. Among an item's properties, it can only be starting the next item."""
+    filled = (line for text in reversed(above) if not (line := read_line(text)).blank and (line.key or line.value))
+    for nearest, line in enumerate(filled):
+        if line.indent < indent:
+            is_item = line.indent < line.column == indent and bool(line.key)
+            return line.indent if is_item and (nearest or line.value) else indent
+        if line.indent == indent and (line.column > indent or not (nearest or line.value)):
+            break  # A list stands at this indent, or may begin here.
+    return indent
 
 
 def shifted(lines: list[str], direction: int) -> list[str]:

@@ -74,26 +74,27 @@ class Authoring:
         """Errors, then the task that failed, then everything else."""
         study, here = await self._study(), self._editor.cursor_location
         errors = [finding.start for finding in study.findings if finding.rank == 0]
-        if not errors and (task_id := self._failed_task()) and task_id != self._screen.task_id:
-            self._screen.go_to_task(task_id)
+        failure = None if errors else self._screen.marks.failure()
+        if failure and (failure.task_id != self._screen.task_id or not study.findings):
+            self._screen.go_to_task(failure.task_id)
+            self._app.notify(failure.reason, severity="error")
         elif places := errors or [finding.start for finding in study.findings]:
             self._editor.go_to(*next((place for place in places if place > here), places[0]))
             self._screen.problems_pane.point_at(self._editor.cursor_location)
             self._screen.show_below(self._screen.problems_pane)
         self._screen.editor_pane.enter()
 
-    def _failed_task(self) -> str | None:
-        live = self._screen.live
-        failed = live.innermost(State.FAILED) if live and live.execution.state is State.FAILED else []
-        return failed[0].task_id if failed else None
-
     async def fix(self, problem: Problem) -> None:
         if problem.fix and any(finding.problem == problem for finding in (await self._study()).findings):
             self.apply(problem.fix.edits)
 
-    def cannot_fix_all(self) -> str | None:
+    @property
+    def safe_fixes(self) -> int:
         findings = self._screen.study.findings if self._screen.study and self._screen.flow else []
-        return None if any(each.problem.fix and each.problem.fix.safe for each in findings) else "No fix is a safe one"
+        return sum(bool(each.problem.fix and each.problem.fix.safe) for each in findings)
+
+    def cannot_fix_all(self) -> str | None:
+        return None if self.safe_fixes else "No fix is a safe one"
 
     async def do_fix_all(self) -> None:
         document, workspace = self._screen.current(), self._app.workspace

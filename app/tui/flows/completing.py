@@ -1,12 +1,13 @@
 """Offers completions as the user types, and fixes when asked."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from engine.analysis.assist.choices import Completion
 from engine.analysis.assist.completion import complete
-from engine.model.problems import Fix, Source
+from engine.model.problems import Source
 from engine.plugins.registry import PREFIX
 from widgets.editor.popup import Popup
 
@@ -18,13 +19,20 @@ _DELAY = 0.03  # lets the key be painted first
 _OPENERS = (": ", "- ", "{{", "{{ ", "| ", "|", ".", "('", '("', "['")
 
 
+class Remedy(NamedTuple):
+    """A row of the popup that mends the text instead of completing it."""
+
+    title: str
+    apply: Callable[[], object]
+
+
 class Completing:
     """The popup belongs to one text and one cursor. If either has moved on, its list is worked out again."""
 
     def __init__(self, screen: "FlowsScreen", authoring: "Authoring") -> None:
         self._screen, self._editor, self._authoring = screen, screen.editor, authoring
         self.popup = Popup(screen.editor, self._accept, self._explain)
-        self._offers: list[Fix | Completion] = []
+        self._offers: list[Remedy | Completion] = []
         self._offered_at: object = None
         self._typed_at: object = None
         self._asked = False
@@ -53,13 +61,21 @@ class Completing:
         return None if self._screen.flow and self._editor.has_focus else "Completion works in a flow's text"
 
     def do_complete(self) -> None:
-        finding = self._screen.assistant.finding_here()
-        self._request(asked=True, fix=finding.problem.fix if finding and self._screen.assistant.is_current else None)
+        finding = self._screen.assistant.finding_here() if self._screen.assistant.is_current else None
+        fixes: list[Remedy] = []
+        if finding and (fix := finding.problem.fix):
+            fixes.append(Remedy(fix.title, partial(self._authoring.apply, fix.edits)))
+            if fix.safe and (safe := self._authoring.safe_fixes) > 1:
+                fixes.append(
+                    Remedy(f"Apply all {safe} safe fixes", partial(self._screen.app.keyboard.perform, "fix_all"))
+                )
+        self._request(asked=True, fixes=fixes)
 
-    def _request(self, *, asked: bool, fix: Fix | None = None) -> None:
+    def _request(self, *, asked: bool, fixes: list[Remedy] | None = None) -> None:
+        """`fixes` is given when the key that asks was pressed just now, and not when the user has typed on."""
         self._asked, self._typed_at = asked, self._here()
         self._editor.intercept = self._editor.intercept or self._take_early_tab
-        self._screen.run_worker(partial(self._offer, fix), group="completion", exclusive=True)  # type: ignore[arg-type]
+        self._screen.run_worker(partial(self._offer, fixes), group="completion", exclusive=True)  # type: ignore[arg-type]
 
     def _take_early_tab(self, key: str) -> bool:
         """Tab completes a word even if it comes before the popup does, as over a slow link."""
@@ -74,7 +90,7 @@ class Completing:
         document, offset = self._screen.current(), self._editor.index(self._editor.cursor_location)
         return partial(complete, Source(document.readable, document.path), offset, self._screen.app.workspace)
 
-    async def _offer(self, fix: Fix | None) -> None:
+    async def _offer(self, fixes: list[Remedy] | None) -> None:
         here = self._here()
         await asyncio.sleep(0 if self._asked else max(_DELAY, self._screen.assistant.cost))
         found = await self._screen.assistant.think(self._find()) or []
@@ -83,13 +99,12 @@ class Completing:
         typed = self._editor.text[found[0].start : self._editor.index(self._editor.cursor_location)] if found else ""
         if len(found) == 1 and found[0].text == typed:
             found = []
-        self._offers, self._offered_at = [*filter(None, [fix]), *found], here
-        rows = [(fix.title, "", "fix", True)] if fix else []
+        self._offers, self._offered_at = [*(fixes or ()), *found], here
+        rows = [(fix.title, "", "fix", True) for fix in fixes or ()]
         rows += ((each.label, each.detail.removeprefix(PREFIX), "", True) for each in found)
         self.popup.open(rows, typed=len(typed), eager=self._asked or bool(found and _is_meant(found[0], typed)))
-        if not rows and self._asked and not typed:
+        if not rows and fixes is not None and not typed:
             self._screen.app.notify("Nothing to complete here")
-            self._asked = False
 
     def _explain(self, index: int) -> None:
         if isinstance(offer := self._offers[index], Completion):
@@ -104,8 +119,8 @@ class Completing:
             if (fresh := next((each for each in found if label in (None, each.label)), None)) is None:
                 return
             offer = fresh
-        if isinstance(offer, Fix):
-            self._authoring.apply(offer.edits)
+        if isinstance(offer, Remedy):
+            offer.apply()
         else:
             self._insert(offer)
 

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.widgets import Static
 
+from app.tui.flows.advice import in_the_app
+from app.tui.shell.keyboard import Keyboard
 from engine.analysis.assist.hover import Hover, hover
 from engine.model.problems import Problem
 from engine.plugins.registry import PREFIX
@@ -58,17 +60,19 @@ class Docs:
         offset = screen.editor.index((node.first, node.column) if node else screen.editor.cursor_location)
         found = await screen.assistant.think(partial(hover, study.document, offset, screen.app.workspace))
         finding = None if node else screen.assistant.finding_here()
+        failure = screen.marks.failure(screen.task_id) if screen.task_id else None
         parts = [
-            _data_flow(node) if node else finding and _trouble(finding.problem),
+            literal_block(failure.reason, "red") if failure else None,
+            _data_flow(node) if node else finding and _trouble(finding.problem, screen.app.keyboard),
             _explanation(found) if found else None,
         ]
         return Text("\n\n").join(filter(None, parts))
 
 
-def _trouble(problem: Problem) -> Text:
+def _trouble(problem: Problem, keyboard: Keyboard) -> Text:
     """In full, since the editor's border has room for only the start of it."""
     message = literal_block(problem.message, SEVERITY_LOOKS[problem.severity][1])
-    return Text("\n").join([message, literal_block(problem.hint)] if problem.hint else [message])
+    return Text("\n").join([message, literal_block(in_the_app(problem.hint, keyboard))] if problem.hint else [message])
 
 
 def _data_flow(node: Node) -> Text:

@@ -1,10 +1,12 @@
 """Making, renaming, copying, deleting and closing the workspace's files."""
 
+import os
 import re
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +16,7 @@ from app.tui.flows.documents import Document
 from engine.errors import FlowdeckError
 from engine.paths import inside
 from engine.workspace import Workspace
-from engine.workspace.flows import FlowFile
+from engine.workspace.flows import FlowFile, identify
 
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
@@ -80,6 +82,20 @@ class FileCommands:
             flow_id = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII)
             self._files.open(path).restore(templates.renamed(templates.BLANK, _FIRST_NAMESPACE, flow_id), None)
         self._screen.jump(path)
+
+    def begin_pasted(self, text: str) -> None:
+        """A flow that is pasted outside text opens as a new file. It stays unsaved, so that no trigger of it fires."""
+        text = re.sub(r"\r\n?", "\n", text)
+        folder = self._screen.flow.path.parent if self._screen.flow else self._flows_folder()
+        if (flow := identify(folder / "pasted.yaml", text)) is None:
+            raise FlowdeckError("what was pasted is not a flow", hint="other text is pasted in the editor")
+        stem = re.sub(r"[^\w-]", "_", flow.id or "pasted", flags=re.ASCII)[:100]
+        paths = (folder / f"{stem}{f'_{number}' * (number > 1)}.yaml" for number in count(1))
+        path = next(path for path in paths if not (os.path.lexists(path) or self._files.get(path)))
+        self._files.open(path).restore(text, None)
+        self._screen.jump(path)
+        self._screen.editor_pane.write_drafts()
+        self._app.notify(f"Pasted as {self._files.name(path)}, and not saved yet")
 
     async def do_new_file(self) -> None:
         if path := await self._ask_path("New file", ""):

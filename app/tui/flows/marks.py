@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
+from app.tui.flows.advice import in_the_app
 from widgets import states, units
 from widgets.editor import Mark, Underline
 from widgets.rows import SEVERITY_LOOKS, tally
@@ -12,6 +13,7 @@ from widgets.text import literal
 from widgets.topology import Look, Node
 
 if TYPE_CHECKING:
+    from app.tui.execution.live import LiveExecution
     from app.tui.flows.screen import FlowsScreen
     from app.tui.flows.study import Study
     from app.tui.runner import Setup
@@ -19,6 +21,8 @@ if TYPE_CHECKING:
 
 # Among the runs of one task in a loop, the first of these states speaks for all.
 _TELLING = ("BREAKPOINT", "PAUSED", "RUNNING", "RETRYING", "FAILED", "KILLED", "WARNING", "SUCCESS")
+_SUCCEEDED = ("SUCCESS", "WARNING")
+_STRIP_LEAD = 2  # how many tasks surely fit before the one that matters
 
 
 class Progress(NamedTuple):
@@ -30,18 +34,35 @@ class Progress(NamedTuple):
     ended: float | None
 
     @classmethod
-    def of(cls, runs: "list[TaskRun]") -> "Progress":
-        found = {run.state for run in runs}
+    def of(cls, runs: "list[TaskRun]", live: "LiveExecution") -> "Progress":
+        by_state: dict[str, TaskRun] = {run.state: run for run in runs}
+        state = next((state for state in _TELLING if state in by_state), runs[-1].state)
         ends = [end for run in runs if (end := run.ended) is not None]
         note = Text()
+        if state != "SUCCESS":
+            # In a loop, the iteration that is at work or went wrong.
+            note.append(literal(live.label(by_state[state]).removeprefix(runs[0].task_id)))
         if len(runs) > 1:
-            note.append(f" {len(ends)}/{len(runs)}", "dim")
+            note.append(f" {sum(run.state == 'SUCCESS' for run in runs)}/{len(runs)}", "dim")
         elif len(runs[0].attempts) > 1:
             note.append(f" ×{len(runs[0].attempts)}", "yellow")
         if all(run.source == "reuse" for run in runs):
             note.append(f" {states.REUSED_MARK}", "dim")
-        state = next((state for state in _TELLING if state in found), runs[-1].state)
         return cls(state, note, runs[0].started, max(ends) if len(ends) == len(runs) else None)
+
+
+def _progress_of(live: "LiveExecution") -> dict[str, Progress]:
+    runs: dict[str, list[TaskRun]] = defaultdict(list)
+    for run in live.task_runs.values():
+        runs[run.task_id].append(run)
+    return {task_id: Progress.of(found, live) for task_id, found in runs.items()}
+
+
+class Failure(NamedTuple):
+    """Why a task failed, in full."""
+
+    task_id: str
+    reason: str
 
 
 class Marks:
@@ -57,10 +78,7 @@ class Marks:
     def update(self) -> None:
         screen = self._screen
         if self._summed != (version := screen.live and (screen.live, screen.live.revision)):
-            runs: dict[str, list[TaskRun]] = defaultdict(list)
-            for run in screen.live.task_runs.values() if screen.live else ():
-                runs[run.task_id].append(run)
-            self._summed, self._progress = version, {task_id: Progress.of(found) for task_id, found in runs.items()}
+            self._summed, self._progress = version, _progress_of(screen.live) if screen.live else {}
         self._setup = screen.app.runner.setup(screen.flow.name) if screen.flow and screen.study else None
         self._severities = defaultdict(list)
         if (study := screen.study) and screen.assistant.is_current:
@@ -97,7 +115,7 @@ class Marks:
 
     def look(self, node: Node) -> Look:
         progress = self._progress.get(node.name) if node.kind == "task" else None
-        state = progress.state if progress else None
+        state = progress.state if progress else "SKIPPED" if self._was_passed_over(node) else None
         glyph = Text(states.glyph(state), states.style(state)) if node.kind == "task" else Text()
         marks = Text.assemble(*((f" {mark.glyph}", mark.style) for mark in self._debugging(node)))
         aside = tally(self._severities.get(node, ()))
@@ -106,8 +124,35 @@ class Marks:
             aside = aside or Text(units.duration((progress.ended or live.now) - progress.started), "dim")
         return Look(glyph, marks, aside)
 
+    def _was_passed_over(self, node: Node) -> bool:
+        """A task in a branch that a successful run didn't take is no longer waiting."""
+        live = self._screen.live
+        return bool(live and live.execution.state in _SUCCEEDED and node.name in live.document.tasks_by_id)
+
+    def failure(self, task_id: str | None = None) -> Failure | None:
+        """That of a task in the run on screen, or else the one that made the run fail."""
+        from engine.model.records import State
+
+        if (live := self._screen.live) is None or not (task_id or live.execution.state is State.FAILED):
+            return None
+        for run in filter(None, (live.held, *live.innermost(State.FAILED))):
+            if task_id in (None, run.task_id) and (run.error or run.state is State.FAILED):
+                reason = in_the_app(run.error or "see its log", self._screen.app.keyboard)
+                return Failure(run.task_id, f"{live.label(run)} failed: {reason}")
+        return None
+
     def strip(self) -> Text:
-        """The top-level tasks on one line, for a terminal too narrow for the topology."""
-        study = self._screen.study
+        """The top-level tasks on one line, for a terminal too narrow for the topology.
+
+        It begins just before the task that needs attention, or else the cursor's, since the line has room for few.
+        """
+        study, row = self._screen.study, self._screen.editor.cursor_location[0]
         tasks = [node for node in study.nodes if node.kind == "task" and node.depth == 0] if study else []
-        return Text("  ").join(Text.assemble(self.look(node).glyph, " ", literal(node.name)) for node in tasks[:20])
+        found = [each.state if (each := self._progress.get(node.name)) else None for node in tasks]
+        at_cursor = next((index for index, node in enumerate(tasks) if node.first <= row <= node.last), 0)
+        chief = next(
+            (found.index(state) for state in _TELLING if state in found and state not in _SUCCEEDED), at_cursor
+        )
+        first = chief - 1 if chief > _STRIP_LEAD else 0
+        shown = (Text.assemble(self.look(node).glyph, " ", literal(node.name)) for node in tasks[first : first + 20])
+        return Text("  ").join([*[Text("…", "dim")] * bool(first), *shown])

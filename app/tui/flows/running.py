@@ -1,21 +1,25 @@
 """Running and debugging the flow in the editor."""
 
+import re
 import shlex
 from typing import TYPE_CHECKING
 
 from app.tui.execution.controls import ExecutionControls
+from app.tui.flows.advice import in_the_app
 from app.tui.shell.dialogs import Prompt
+from engine.analysis import diagnose
 from engine.errors import FlowdeckError
 from engine.execution import control
 from engine.execution.detached import FlowText, Refused, Start
 from engine.model.document import Document, flat_inputs
-from engine.model.problems import Source
+from engine.model.problems import Problem, Source
 from engine.model.records import Breakpoint, State
 
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
 
 _ABOUT_INPUTS = ("invalid-input", "unknown-input")
+_FALLBACK = re.compile(r"\?\?|\bdefault\b|\bdefined\b")
 
 
 class Running:
@@ -25,6 +29,7 @@ class Running:
         self._controls = controls
         self._screen, self._app, self._runner = screen, screen.app, screen.app.runner
         self._secret_inputs: dict[str, dict[str, str]] = {}  # Remembered only while the app is open.
+        self._offered_schedule: set[str] = set()
 
     def _lacks_flow(self) -> str | None:
         return None if self._screen.flow else "Open a flow first"
@@ -99,28 +104,47 @@ class Running:
 
     def _refuse_errors(self, document: Document) -> None:
         if document.errors:
-            first = document.errors[0]
-            line, column = document.source.position(first.start)
-            self._screen.editor.go_to(line - 1, column - 1)
+            # The analysis knows the cause where the loader has only the parser's complaint.
+            errors = (each for each in diagnose(document, self._app.workspace) if each.severity == "error")
             self._screen.show_below(self._screen.problems_pane)
-            raise FlowdeckError(f"Not run. Line {line}: {first.message}", hint=first.hint)
+            raise self._not_run(next(errors, document.errors[0]), document)
+
+    def _not_run(self, problem: Problem, document: Document, hint: str | None = None) -> FlowdeckError:
+        line, column = document.source.position(problem.start)
+        self._screen.editor.go_to(line - 1, column - 1)
+        hint = hint or (problem.hint and in_the_app(problem.hint, self._app.keyboard))
+        return FlowdeckError(f"Not run. Line {line}: {problem.message}", hint=hint)
+
+    def _schedule_needed(self, document: Document) -> str | None:
+        """A schedule to offer, once, for a flow that reads `trigger.date` with nothing to fall back on."""
+        name = document.flow.name
+        if name in self._offered_schedule or self._runner.setup(name).trigger_id:
+            return None
+        uses = (line for line in document.source.text.splitlines() if "trigger.date" in line and "{{" in line)
+        if all(_FALLBACK.search(line) for line in uses):
+            return None
+        from engine.scheduling.timetable import schedules_of
+
+        return next((trigger.id for trigger in schedules_of(document)), None)
 
     async def _start(self, *, ask: bool = False, debug: bool = False, stop_after: str | None = None) -> None:
         document = self._load()
         self._refuse_errors(document)
         name = document.flow.name
         setup, declared = self._runner.setup(name), flat_inputs(document.flow.inputs)
-        if ask:
+        if (schedule := self._schedule_needed(document)) or ask:
             from app.tui.flows.inputs import Answer, RunForm
             from engine.execution.inspection import draft_context
 
-            last = Answer(setup.inputs | self._secret_inputs.get(name, {}), debug, setup.trigger_id, setup.date)
+            ask, start_as = True, setup.trigger_id or schedule
+            last = Answer(setup.inputs | self._secret_inputs.get(name, {}), debug, start_as, setup.date)
             if (answer := await self._app.ask(RunForm(draft_context(self._app.workspace, document), last))) is None:
                 return
             secret = {key: text for key, text in answer.inputs.items() if declared[key].type == "SECRET"}
             setup.inputs = {key: text for key, text in answer.inputs.items() if key not in secret}
             setup.trigger_id, setup.date, debug = answer.trigger_id, answer.date, debug or answer.debug
             self._secret_inputs[name] = secret
+            self._offered_schedule.add(name)
             self._runner.keep(name)
         given = {
             key: text for key, text in (setup.inputs | self._secret_inputs.get(name, {})).items() if key in declared
@@ -150,12 +174,9 @@ class Running:
         """The engine's advice is for the command line, which a gap's is put in the app's terms."""
         if not refusal.problems:
             return refusal
-        first = refusal.problems[0]
-        line, column = document.source.position(first.start)
-        self._screen.editor.go_to(line - 1, column - 1)
-        keys = self._app.keyboard.keys_of
-        hint = f"to run without that task, mock it: {keys('back')}, then {keys('mock')}" if first.is_gap else first.hint
-        return FlowdeckError(f"Not run. Line {line}: {first.message}", hint=hint)
+        first, keys = refusal.problems[0], self._app.keyboard.keys_of
+        mock = f"to run without that task, mock it: {keys('back')}, then {keys('mock')}"
+        return self._not_run(first, document, mock if first.is_gap else None)
 
     async def do_open_execution(self) -> None:
         from app.tui.execution.live import LiveExecution

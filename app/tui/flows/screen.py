@@ -10,7 +10,7 @@ from rich.text import Text
 from textual import events, on
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
-from textual.widgets import Static
+from textual.widgets import Input, Static
 
 from app.tui.flows import Place
 from app.tui.flows.assistant import Assistant
@@ -58,6 +58,7 @@ class FlowsScreen(Page):
         &.-medium #flows, &.-narrow #flows, &.-narrow #side { width: 1fr; max-width: 100%; }
         &.-medium #side { width: 30%; }
         & #topology { min-height: 8; max-height: 65%; }
+        &.-narrow.-short #topology { min-height: 100%; max-height: 100%; }
         & #docs > Reader { padding: 0 1; scrollbar-size: 0 0; }
         & #below { height: 30%; }
         &.-short #below { height: 8; }
@@ -238,10 +239,9 @@ class FlowsScreen(Page):
         self.go_to_task(task_id)
 
     def go_to_task(self, task_id: str) -> None:
+        row = self.editor.cursor_location[0]
         for node in self.study.nodes if self.study else ():
-            if (node.kind, node.name) == ("task", task_id) and not node.first <= self.editor.cursor_location[
-                0
-            ] <= node.last:
+            if (node.kind, node.name) == ("task", task_id) and not node.first <= row <= node.last:
                 self.editor.go_to(node.first)
 
     @on(EditorPane.Saved)
@@ -298,6 +298,13 @@ class FlowsScreen(Page):
     @on(CodeEditor.Changed)
     def _edited(self) -> None:
         self.assistant.reconsider(after_pause=True)
+
+    def on_screen_resume(self) -> None:
+        self.assistant.reconsider()  # A key or a secret that the flow lacked may have been set meanwhile.
+
+    def on_paste(self, event: events.Paste) -> None:
+        if self.pane is not self.editor_pane and not isinstance(self.focused, Input):
+            self.app.keyboard.attempt(lambda: self.commands.begin_pasted(event.text))
 
     def on_task_selected(self, event: "TaskSelected") -> None:
         assert self.watching

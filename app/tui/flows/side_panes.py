@@ -8,7 +8,9 @@ from rich.text import Text
 from textual import on
 from textual.widgets import Static
 
+from app.tui.flows.advice import in_the_app
 from app.tui.flows.study import Finding
+from app.tui.shell.keyboard import Keyboard
 from app.tui.shell.pane import Pane
 from app.tui.watching.list_pane import ListPane
 from widgets import states
@@ -113,7 +115,7 @@ class ProblemsPane(ListPane[TextLines]):
 
     def show(self, findings: Sequence[Finding], empty: str) -> None:
         self.view.empty = empty
-        self.view.show(map(_line, findings))
+        self.view.show(_line(finding, self.app.keyboard) for finding in findings)
         self.set_title(Text.assemble("Problems", (f" {len(findings)}", "bold") if findings else ""))
 
     def point_at(self, place: tuple[int, int]) -> None:
@@ -138,12 +140,12 @@ class ProblemsPane(ListPane[TextLines]):
         await self._flows.authoring.fix(self.view.current.subject.problem)
 
 
-def _line(finding: Finding) -> Line:
+def _line(finding: Finding, keyboard: Keyboard) -> Line:
     problem, (row, column) = finding.problem, finding.start
     letter, style = SEVERITY_LOOKS[problem.severity]
     text = literal(problem.message)
     if problem.hint:
-        text.append("; ", "dim").append(literal(problem.hint, "dim"))
+        text.append("; ", "dim").append(literal(in_the_app(problem.hint, keyboard), "dim"))
     if problem.fix:
         text.append("  fix: ", "green").append(literal(problem.fix.title, "green"))
     label = Text.assemble((letter, f"bold {style}"), (f" {f'{row + 1}:{column + 1}':<7}", "dim"))
@@ -177,7 +179,7 @@ class WelcomePane(Pane):
         folder = literal(f"{screen.app.workspace.root.name}/", "blue")
         heading = Text.assemble(("Write, run and debug Kestra flows.\n\n", "bold"), "No flows yet in ", folder)
         keys = screen.app.keyboard.keys_of
-        after = Text(f"Then {keys('run')} runs it, and {keys('help')} explains it.", "dim")
+        after = Text(f"Or paste a flow. Then {keys('run')} runs it, and {keys('help')} explains it.", "dim")
         super().__init__(Static(heading), self._menu, Static(after), title="Welcome", hints=("new_flow", "quit"))
 
     @on(LineList.Chosen)

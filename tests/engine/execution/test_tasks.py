@@ -181,3 +181,23 @@ async def test_a_sla_on_duration_interrupts_the_work_and_labels_it(workspace):
     execution = await workspace.run(flow(sleeps(), sla=[sla]))
 
     assert (execution.state, execution.labels["sla"], execution.states()) == ("CANCELLED", "late", {"nap": "KILLED"})
+
+
+async def test_under_an_inherited_retry_the_parents_handlers_run_between_attempts(workspace):
+    use = fails("use", condition="{{ kv('token', errorOnMissing=false) is null }}")
+    renew = task("renew", "kv.Set", key="token", value="fresh")
+    group = task("group", "flow.Sequential", tasks=[use], errors=[renew], retry=retry(maxAttempts=3))
+
+    execution = await workspace.run(flow(group), HastyClock())
+
+    assert execution.states() == {"group": "SUCCESS", "use": "SUCCESS"}
+    assert len(execution.task_run("use").attempts) == 2
+
+
+async def test_a_loops_value_reaches_into_a_working_directory_and_keys_only_its_own_childs_state(workspace):
+    folder = task("folder", "flow.WorkingDirectory", tasks=[returns("inner", "{{ taskrun.value }}")])
+    report = returns("report", "{{ outputs.inner.x.value }} {{ tasks.folder.x.state }} {{ tasks.inner.state }}")
+
+    execution = await workspace.run(flow(task("each", "flow.ForEach", values=["x"], tasks=[folder]), report))
+
+    assert execution.outputs_of("report") == {"value": "x SUCCESS SUCCESS"}

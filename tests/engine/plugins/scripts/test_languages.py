@@ -23,14 +23,14 @@ LANGUAGES = {
 @pytest.mark.parametrize("language", LANGUAGES)
 async def test_a_script_runs_with_its_languages_program(workspace, language):
     program, script = LANGUAGES[language]
-    provide(workspace, program, optional=True)
+    provide(workspace, program)
 
     assert (await outputs(workspace, f"scripts.{language}.Script", script=script))["vars"] == {"said": "hello"}
 
 
 @pytest.mark.parametrize("failing", ["Get-Item nothing", "sh -c 'exit 3'"])
 async def test_powershell_fails_with_its_last_command(workspace, failing):
-    provide(workspace, "pwsh", optional=True)
+    provide(workspace, "pwsh")
 
     execution = await run_task(workspace, "scripts.powershell.Commands", commands=["$a = 2", "echo ($a * 2)", failing])
 
@@ -66,7 +66,7 @@ async def test_the_old_python_task_installs_its_requirements_and_runs_main(works
 
 
 async def test_the_old_node_task_finds_its_library(workspace):
-    provide(workspace, "node", optional=True)
+    provide(workspace, "node")
     main = 'require("./kestra").outputs({sum: 1 + 2})'
 
     assert (await outputs(workspace, "io.kestra.core.tasks.scripts.Node", inputFiles={"main.js": main}))["vars"] == {

@@ -114,7 +114,7 @@ async def test_ansible_gives_what_a_playbook_declares(workspace):
 
 
 async def test_aws_assumes_the_role_with_the_flows_keys_and_leaves_the_users_settings_alone(workspace, http_server):
-    provide(workspace, "aws", optional=True)
+    provide(workspace, "aws")
     home = workspace.root.parent
     workspace.environment |= {"HOME": str(home), "AWS_SESSION_TOKEN": "the user's own"}
     keys = "<AccessKeyId>ROLE</AccessKeyId><SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>"
