@@ -90,16 +90,23 @@ SAMPLES = {
         "{{ a.b[0] + n * 2 ?? 'x' }} {{ s | upper | slice(1, 3) ~ \"#{n}\" }} {{ {'k': [1..3]} | toJson | jq('.k') }}",
         "{% for x in a.b %}{% if x is not null and n > 2 %}{{ loop.index }}{% else %}-{% endif %}{% endfor %}",
         "{% macro m(x=1) %}{{ x }}{% endmacro %}{% set y = m() %}{# note #}{% raw %}{{ y }}{% endraw %}",
-        "{{ now() | dateAdd(-1, 'DAYS') | date('yyyy') }} {{ s | replace({'t.': '$0'}, regexp=true) }} {{ s.length() }}",
+        "{{ now() | dateAdd(-1, 'DAYS') | date('yyyy') }}",
+        "{{ s | replace({'t.': '$0'}, regexp=true) }} {{ s.length() }}",
     ],
     flow: [path.read_text(encoding="utf-8") for path in _EXAMPLES],
-    date_pattern: ["yyyy-MM-dd'T'HH:mm:ss.SSSXXX|2024-03-15T10:00:00.123+01:00", "EEE, d MMM uu h a[ z]|Fri, 5 Mar 24 1 PM", "#,##0.00;(#)%"],
+    date_pattern: [
+        "yyyy-MM-dd'T'HH:mm:ss.SSSXXX|2024-03-15T10:00:00.123+01:00",
+        "EEE, d MMM uu h a[ z]|Fri, 5 Mar 24 1 PM",
+        "#,##0.00;(#)%",
+    ],
     typed_text: ["P1W2DT3H4M5.5S", "90", "2024-03-15", "2024-03-15T10:00:00.1+01:00", '{"a": [1.10, 1e9]}', "true"],
     cron: ["*/15 9-17 1,15 JAN-MAR MON#2", "0 0 L * *", "@daily", "0 0 12 15W * ?"],
-    sql: ["SELECT :a::int, '?', $t$ ; $t$ /* ; */ -- ;\n; BEGIN; CREATE TRIGGER t BEGIN SELECT `a`, E'\\''; END; SELECT ?"],
+    sql: [
+        "SELECT :a::int, '?', $t$ ; $t$ /* ; */ -- ;\n; BEGIN; CREATE TRIGGER t BEGIN SELECT `a`, E'\\''; END; SELECT ?"
+    ],
     script_output: [
         'line\r\n::{"outputs": {"a": [1.5]}, "lo|gs": [{"level": "WARN", "message": 1}]}::\n',
         '::{"metrics": [{"name": "n", "type": "timer", "value": "PT1S", "tags": {"a": 1}}]}::',
     ],
-}  # fmt: skip
+}
 """Sound input for each parser, from which fuzzing starts."""

@@ -15,9 +15,8 @@ from app.cli import main
 from tests.support.flows import calls, flow, returns, shell, task
 
 # Nothing that outlasts a process changes between two of these calls, so they are all the moments that there are.
-_CHANGES = frozenset(
-    ("execute", "executemany", "commit", "open", "write", "mkdir", "rename", "replace", "unlink", "rmdir", "flock", "fork_exec")
-)  # fmt: skip
+_STORE_CALLS = {"execute", "executemany", "commit"}
+_CHANGES = _STORE_CALLS | {"open", "write", "mkdir", "rename", "replace", "unlink", "rmdir", "flock", "fork_exec"}
 _CALLERS = ("posix", "fcntl", "_posixsubprocess", "Connection", "BufferedWriter")
 
 # Forked with the imports done, a command costs a tenth as much.

@@ -26,9 +26,14 @@ SAMPLES = Path(__file__).parent / "stores"
 KEY = "the key of the sample store, and of nothing else"
 SECRET = "sample secret"
 KV = {
-    "STRING": "text", "NUMBER": "1.10", "BOOLEAN": "true", "DATE": "2026-01-31", "DATETIME": "2026-01-31T10:00:00Z",
-    "DURATION": "PT5M", "JSON": '{"a": [1, null]}',
-}  # fmt: skip
+    "STRING": "text",
+    "NUMBER": "1.10",
+    "BOOLEAN": "true",
+    "DATE": "2026-01-31",
+    "DATETIME": "2026-01-31T10:00:00Z",
+    "DURATION": "PT5M",
+    "JSON": '{"a": [1, null]}',
+}
 
 _ONCE_MORE = {"type": "constant", "interval": "PT0S", "maxAttempts": 2}
 _METRIC = """echo '::{"metrics": [{"name": "rows", "type": "counter", "value": 3, "tags": {"a": "b"}}]}::'"""
@@ -41,9 +46,15 @@ _RICH = flow(
     returns("mocked"),
     calls("call", "child"),
     fails("retried", retry=_ONCE_MORE, allowFailure=True),
-    returns("needs-key", "{{ kv('mended') }} {{ vars.set }} {{ outputs.in.b.value }} {{ read(outputs.script.outputFiles['out.txt']) }}"),
-    id="rich", labels={"team": "data"}, inputs=[{"id": "number", "type": "INT"}], errors=[returns("handler")],
-)  # fmt: skip
+    returns(
+        "needs-key",
+        "{{ kv('mended') }} {{ vars.set }} {{ outputs.in.b.value }} {{ read(outputs.script.outputFiles['out.txt']) }}",
+    ),
+    id="rich",
+    labels={"team": "data"},
+    inputs=[{"id": "number", "type": "INT"}],
+    errors=[returns("handler")],
+)
 
 
 async def fill(workspace):

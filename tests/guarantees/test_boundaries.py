@@ -22,8 +22,9 @@ import json, sys
 from app.cli import main
 
 report = open(sys.argv.pop(1), "w", buffering=1)
+watched = ("open", "os.scandir", "os.remove", "os.kill", "subprocess.Popen", "socket.connect", "socket.getaddrinfo")
 def note(event, arguments):
-    if event in ("open", "os.scandir", "os.remove", "os.kill", "subprocess.Popen", "socket.connect", "socket.getaddrinfo"):
+    if event in watched:
         print(json.dumps([event, str(arguments[0])]), file=report)
 sys.addaudithook(note)
 main()
@@ -39,8 +40,19 @@ def outside(tmp_path):
 
 @pytest.mark.parametrize(
     "expression",
-    ["s.__class__", "s['__class__']", "m.__class__.__mro__", "m.items.__self__", "s.format_map(m)", "now().tzinfo", "self", "m.getClass()", "(1..2).__iter__()", "cycler"],
-)  # fmt: skip
+    [
+        "s.__class__",
+        "s['__class__']",
+        "m.__class__.__mro__",
+        "m.items.__self__",
+        "s.format_map(m)",
+        "now().tzinfo",
+        "self",
+        "m.getClass()",
+        "(1..2).__iter__()",
+        "cycler",
+    ],
+)
 def test_an_expression_reaches_no_python_object(expression):
     with pytest.raises(ExpressionError):
         render(f"{{{{ ({expression}) | upper }}}}", {"s": "{0.__class__}", "m": {"a": 1}})
@@ -104,10 +116,21 @@ async def test_data_is_never_rendered(workspace):
     text = flow(
         task("set", "kv.Set", key="held", value="{{ inputs.given }}"),
         calls("call", "child", inputs={"given": "{{ kv('held') }}"}),
-        task("each", "flow.ForEach", values=["{{ outputs.call.outputs.back }}"], tasks=[returns("in", "{{ taskrun.value }}")]),
-        shell("script", "cat file", 'echo; echo "$E"', inputFiles={"file": "{{ trigger.body }}"}, env={"E": "{{ inputs.given }}"}),
+        task(
+            "each",
+            "flow.ForEach",
+            values=["{{ outputs.call.outputs.back }}"],
+            tasks=[returns("in", "{{ taskrun.value }}")],
+        ),
+        shell(
+            "script",
+            "cat file",
+            'echo; echo "$E"',
+            inputFiles={"file": "{{ trigger.body }}"},
+            env={"E": "{{ inputs.given }}"},
+        ),
         inputs=[given],
-    )  # fmt: skip
+    )
 
     result = await workspace.run(text, inputs={"given": data}, trigger={"body": data})
 
@@ -185,12 +208,28 @@ def test_a_link_that_came_with_a_clone_is_refused(workspace, outside, name):
 async def test_looking_at_a_clone_runs_sends_and_reads_nothing(workspace, outside, command):
     await cloned(workspace)
     calls_out = "{{ http('http://127.0.0.1:9/') }} {{ read('private.yaml') }} {{ read('kestra:///a') }}"
-    workspace.write("test.yaml", flow(
-        shell("script", f"touch {outside}/made", calls_out, namespaceFiles={}, inputFiles={"a": "nsfile:///private.yaml"}),
-        id="test", namespace="demo",
-        inputs=[{"id": "a", "type": "SELECT", "expression": calls_out}, {"id": "b", "type": "STRING", "defaults": calls_out}],
-        triggers=[task("poll", "http.Trigger", uri="http://127.0.0.1:9/"), task("tick", "trigger.Schedule", cron="@daily", when=calls_out)],
-    ))  # fmt: skip
+    workspace.write(
+        "test.yaml",
+        flow(
+            shell(
+                "script",
+                f"touch {outside}/made",
+                calls_out,
+                namespaceFiles={},
+                inputFiles={"a": "nsfile:///private.yaml"},
+            ),
+            id="test",
+            namespace="demo",
+            inputs=[
+                {"id": "a", "type": "SELECT", "expression": calls_out},
+                {"id": "b", "type": "STRING", "defaults": calls_out},
+            ],
+            triggers=[
+                task("poll", "http.Trigger", uri="http://127.0.0.1:9/"),
+                task("tick", "trigger.Schedule", cron="@daily", when=calls_out),
+            ],
+        ),
+    )
     settings = f'temporal = "127.0.0.1:9"\nbucket = "s3://a"\nallowedPaths = ["/"]\n[namespaces]\ndemo = "{outside}"\n'
     workspace.write("flowdeck.toml", settings)
     for module in ("app/__init__.py", "engine/__init__.py", "json.py", "sitecustomize.py"):
@@ -201,8 +240,12 @@ async def test_looking_at_a_clone_runs_sends_and_reads_nothing(workspace, outsid
 
     done = subprocess.run(
         [sys.executable, "-P", "-c", _WATCHED, report, *command.split()],
-        cwd=workspace.root, env=environment, capture_output=True, text=True, check=False,
-    )  # fmt: skip
+        cwd=workspace.root,
+        env=environment,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
 
     assert done.returncode == 0, done
     events = [json.loads(line) for line in report.read_text().splitlines()]

@@ -17,22 +17,30 @@ TOO_MUCH = {
     "flow size": ("test.yaml", lambda: _HEAD + "#" * limits.FLOW_BYTES, "larger than 8 MiB"),
     "nesting": ("test.yaml", lambda: _HEAD + "tasks: " + "[" * 1_000_000, "more than 128 levels"),
     "nesting that only the second parser reads": (
-        "test.yaml", lambda: _HEAD + "a: {b: http://c}\ntasks: " + "[" * 1_000_000, "more than 128 levels",
+        "test.yaml",
+        lambda: _HEAD + "a: {b: http://c}\ntasks: " + "[" * 1_000_000,
+        "more than 128 levels",
     ),
     "aliases": ("test.yaml", lambda: f"{_HEAD}variables:\n  a0: &a0 x\n{_LAUGHS}", "more than 500,000 values"),
     "settings": ("flowdeck.toml", lambda: "globals = " + "[" * 100_000, "nested too deeply"),
     "expression nesting": ("test.yaml", lambda: _says("{{ " + "(" * 100_000), "nested"),
     "expression work": ("test.yaml", lambda: _says("{{ range(1, 9999999999) | join }}"), "limit"),
     "expression text": (
-        "test.yaml", lambda: _says("{% set a = 'a' %}" + "{% set a = a ~ a %}" * 60), "limit",
+        "test.yaml",
+        lambda: _says("{% set a = 'a' %}" + "{% set a = a ~ a %}" * 60),
+        "limit",
     ),
     "input nesting": (
-        "test.yaml", lambda: _says("a", inputs=[{"id": "a", "type": "JSON", "defaults": "[" * 900 + "]" * 900}]), "nested",
+        "test.yaml",
+        lambda: _says("a", inputs=[{"id": "a", "type": "JSON", "defaults": "[" * 900 + "]" * 900}]),
+        "nested",
     ),
     "output nesting": (
-        "test.yaml", lambda: _HEAD + flow(shell("a", """echo '::{"outputs": {"a": %s}}::'""" % ("[" * 900 + "]" * 900))), "nested",
+        "test.yaml",
+        lambda: _HEAD + flow(shell("a", """echo '::{"outputs": {"a": %s}}::'""" % ("[" * 900 + "]" * 900))),
+        "nested",
     ),
-}  # fmt: skip
+}
 
 
 def _says(text, **properties):

@@ -66,12 +66,12 @@ def journey(workspace):
     inner = [returns("inner", "{{ taskrun.value }}")]
     split = 'printf %s "$S" | head -c 2; sleep 0.05; printf %s "$S" | tail -c +3; echo; set -x; : "$S"'
     encoded = 'printf %s "$S" | base64 | tr -d "\\n"; echo'
-    printed = """echo "::{\\"outputs\\": {\\"o\\": $J}, \\"metrics\\": [{\\"name\\": $J, \\"type\\": \\"counter\\", \\"value\\": 1}]}::" """
+    data = '::{"outputs": {"o": %s}, "metrics": [{"name": %s, "type": "counter", "value": 1}]}::'
     env = {"S": SECRET, "J": "{{ secret('CANARY') | toJson }}"}
     return flow(
         returns("before", "{{ inputs.plain }}"),
         shell("script", split, encoded, env=env),
-        shell("data", printed.replace("echo", "printf '%s\\n'"), env=env, logToFile=True),
+        shell("data", f"""printf '{data}\\n' "$J" "$J\"""", env=env, logToFile=True),
         task("values", "output.OutputValues", values={SECRET: "{{ outputs.data.vars.o }}"}),
         task("label", "execution.Labels", labels={"held": SECRET}),
         task("variable", "execution.SetVariables", variables={"held": SECRET}),
@@ -81,10 +81,14 @@ def journey(workspace):
         returns("cached", "{{ kv('held') }}", taskCache={"enabled": True}),
         calls("call", "child", inputs={"given": "{{ outputs.cached.value }}"}, inheritLabels=True),
         fails(errorMessage=f"because {SECRET}", allowFailure=True),
-        shell("arrive", f'printf %s "$S" > {workspace.root.parent}/arrived', env={"S": "{{ outputs.call.outputs.answer }}"}),
+        shell(
+            "arrive",
+            f'printf %s "$S" > {workspace.root.parent}/arrived',
+            env={"S": "{{ outputs.call.outputs.answer }}"},
+        ),
         inputs=[{"id": "plain", "type": "STRING", "defaults": "nothing"}],
         outputs=[answer | {"value": SECRET}],
-    )  # fmt: skip
+    )
 
 
 @each_canary
@@ -106,9 +110,17 @@ def test_no_command_shows_a_secret(workspace, canary):
     workspace.save_flow(journey(workspace))
 
     for command in (
-        "run test.yaml -v", "replay last --from call --json", "show last", "show last --json", "logs last --json",
-        "executions --json", "kv get demo held", "kv list demo --json", "secret list", "eval vars.held|upper --execution last",
-    ):  # fmt: skip
+        "run test.yaml -v",
+        "replay last --from call --json",
+        "show last",
+        "show last --json",
+        "logs last --json",
+        "executions --json",
+        "kv get demo held",
+        "kv list demo --json",
+        "secret list",
+        "eval vars.held|upper --execution last",
+    ):
         done = workspace.cli(*command.split())
         assert done.returncode == 0, done
         assert_hidden(canary, done.stdout + done.stderr, command)
@@ -192,9 +204,11 @@ async def test_a_secret_in_a_mock_or_given_at_a_pause_is_hidden_and_arrives(work
     text = flow(
         returns("mocked"),
         task("wait", "flow.Pause", onResume=[{"id": "code", "type": "SECRET"}]),
-        shell("arrive", f'echo "$S" | tee {arrived}', env={"S": "{{ outputs.mocked.value ~ outputs.wait.onResume.code }}"}),
+        shell(
+            "arrive", f'echo "$S" | tee {arrived}', env={"S": "{{ outputs.mocked.value ~ outputs.wait.onResume.code }}"}
+        ),
         returns("last", SECRET),
-    )  # fmt: skip
+    )
     options = RunOptions(mocks={"mocked": Mock(outputs={"value": canary})})
     async with Engine(workspace) as engine:
         run = await engine.start(workspace.document(text), Launch(options=options))
