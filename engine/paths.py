@@ -10,9 +10,9 @@ from engine.errors import FlowdeckError
 _GLOB_TOKENS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
 
 
-def is_file_uri(text: str) -> bool:
-    """Whether the text is the address of a stored file, a namespace file or a local one."""
-    return text.startswith(("kestra:/", "nsfile:/", "file:/"))
+def is_file_uri(value: object) -> bool:
+    """Whether the value is the address of a stored file, a namespace file or a local one."""
+    return isinstance(value, str) and value.startswith(("kestra:/", "nsfile:/", "file:/"))
 
 
 def inside(folder: Path, name: str) -> Path:

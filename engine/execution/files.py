@@ -8,9 +8,8 @@ from typing import Annotated, Literal
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
-from engine.paths import files_under, glob_matcher, inside
+from engine.paths import files_under, glob_matcher, inside, is_file_uri
 
-_URI_SCHEMES = ("kestra://", "nsfile://", "file://")
 _STORING_THREADS = 8
 _TOOL_FILES = ("__pycache__", "venv", "node_modules", "package.json", "package-lock.json")
 
@@ -31,7 +30,7 @@ def place_input_files(context: RunContext, folder: Path, files: Mapping[str, str
     for name, content in files.items():
         target = inside(folder, name)
         target.parent.mkdir(parents=True, exist_ok=True)
-        if content.startswith(_URI_SCHEMES) and "\n" not in content.strip():
+        if is_file_uri(content) and "\n" not in content.strip():
             copy_file(context.path_of(content), target)
         else:
             target.write_text(content, encoding="utf-8", errors="replace")

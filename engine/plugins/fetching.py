@@ -8,12 +8,11 @@ from engine.errors import FlowdeckError, LimitError
 from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import Model
+from engine.paths import is_file_uri
 from engine.plugins.progress import Progress
 
 FetchType = Literal["STORE", "FETCH", "FETCH_ONE", "NONE"]
 FETCH_DOC = "FETCH_ONE gives the first row, FETCH all rows, and STORE an Ion file of them."
-
-_URI_SCHEMES = ("kestra://", "nsfile://", "file://")
 
 
 class Fetched(Model):
@@ -51,10 +50,6 @@ def too_many_rows() -> LimitError:
     return LimitError(f"the rows are more than the {most} MiB that outputs can hold", hint="use fetchType: STORE")
 
 
-def is_uri(value: Any) -> bool:
-    return isinstance(value, str) and value.startswith(_URI_SCHEMES)
-
-
 def structured(value: Any) -> Any:
     """A list or map, also when an expression has turned it into JSON text. Any other value stays as it is."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
@@ -69,7 +64,7 @@ def items_of(context: RunContext, source: Any) -> Iterator[Any]:
     """Kestra's `from`: one item, a list, the JSON of either, or the URI of an Ion file. It blocks."""
     from engine.formats import ion
 
-    if is_uri(source):
+    if is_file_uri(source):
         return Progress(context, "sent").rows(ion.read_rows(context.path_of(source.strip())))
     source = structured(source)
     return Progress(context, "sent").rows(source if isinstance(source, list) else [source])

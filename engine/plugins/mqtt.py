@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Between, Model
-from engine.plugins.fetching import is_uri, items_of, structured
+from engine.paths import is_file_uri
+from engine.plugins.fetching import items_of, structured
 from engine.plugins.queues import (
     Batching,
     BatchTrigger,
@@ -89,7 +90,7 @@ class _Link:
         import ssl
 
         authority = self._broker.crt
-        if authority and is_uri(authority):
+        if authority and is_file_uri(authority):
             authority = self._context.path_of(authority).read_text()
         tls = ssl.create_default_context(cadata=authority)
         tls.check_hostname = self._broker.https_hostname_verification_enabled
@@ -139,7 +140,7 @@ class Publish(Broker, RemoteTask, tag="io.kestra.plugin.mqtt.Publish"):
             more.ResponseTopic = self.response_topic
         if self.correlation_data:
             more.CorrelationData = a2b_base64(self.correlation_data)
-        is_one_text = self.serde_type == "STRING" and isinstance(self.from_, str) and not is_uri(self.from_)
+        is_one_text = self.serde_type == "STRING" and isinstance(self.from_, str) and not is_file_uri(self.from_)
         link, count = _Link(context, self), 0
         try:
             for item in [self.from_] if is_one_text else items_of(context, self.from_):

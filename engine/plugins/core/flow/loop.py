@@ -17,9 +17,8 @@ from engine.model.data import to_data
 from engine.model.records import PASSED, State
 from engine.model.shapes import describe
 from engine.model.specs import TaskSpec
+from engine.paths import is_file_uri
 from engine.plugins.core.flow.each import value_text
-
-_URI_SCHEMES = ("kestra://", "nsfile://", "file://")
 
 
 class Loop(Flowable, tag="io.kestra.plugin.core.flow.Loop"):
@@ -59,7 +58,7 @@ class Loop(Flowable, tag="io.kestra.plugin.core.flow.Loop"):
 
     async def _items(self, context: FlowContext) -> list[tuple[str | None, str]]:
         values = context.resolve(self.values)
-        if isinstance(values, str) and values.strip().startswith(_URI_SCHEMES):
+        if isinstance(values, str) and is_file_uri(values.strip()):
             from engine.formats.ion import read_rows
 
             context.memory["isFromFile"] = True
