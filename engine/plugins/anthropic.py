@@ -8,7 +8,7 @@ from engine.model.base import POSITIVE, Between, Model
 from engine.plugins.ai.endpoints import anthropic_api, record_usage
 from engine.plugins.ai.provider.anthropic import answer_of
 from engine.plugins.ai.turns import ProviderTask, Turns, warn_of_cut
-from engine.plugins.web_api import given
+from engine.plugins.common.payloads import given
 
 _METRICS = {
     "input_tokens": "usage.input.tokens",

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from engine.execution.context import RunContext
 from engine.model.base import Lacking, Model
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 _SUFFIXES = {"GZIP": ".gz", "BZIP2": ".bz2", "XZ": ".xz", "LZMA": ".lzma", "DEFLATE": ".zz", "ZSTD": ".zst"}
 

@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from engine.execution.context import RunContext
 from engine.model.base import Between, Code, Model
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import json_object
 from engine.plugins.notifications.sender import PayloadWebhook, Webhook, shortened
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import given, json_object
 
 _CONTENT_CHARACTERS = 2000
 _DESCRIPTION_CHARACTERS = 4096

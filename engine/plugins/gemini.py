@@ -7,7 +7,7 @@ from engine.model.base import NOT_EMPTY, Code, Model
 from engine.plugins.ai.endpoints import gemini_api, record_usage
 from engine.plugins.ai.provider.gemini import candidates_of, text_of
 from engine.plugins.ai.turns import ProviderTask
-from engine.plugins.web_api import json_object
+from engine.plugins.common.web_api import json_object
 
 _METRICS = {
     "candidatesTokenCount": "candidate.token.count",

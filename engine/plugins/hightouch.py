@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
-from engine.plugins.remote_jobs import MaxDuration, Wait, wait_for_end
-from engine.plugins.web_api import Api, ApiTask, base_url, bearer
+from engine.plugins.common.jobs import MaxDuration, Wait, wait_for_end
+from engine.plugins.common.web_api import Api, ApiTask, base_url, bearer
 
 _PASSED = ("success", "completed")
 _PASSED_IN_PART = ("warning", "completed_with_errors")

@@ -7,7 +7,7 @@ from engine.expressions import to_text
 from engine.model.base import Model
 from engine.plugins.ai.endpoints import model_api
 from engine.plugins.ai.turns import ProviderTask
-from engine.plugins.web_api import base_url, bearer, segment
+from engine.plugins.common.web_api import base_url, bearer, segment
 
 
 class Inference(ProviderTask, tag="io.kestra.plugin.huggingface.Inference"):

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
+from engine.plugins.common.web_api import Api, ApiTask, basic, segment
 from engine.plugins.core.http.client import StatusError
-from engine.plugins.web_api import Api, ApiTask, basic, segment
 
 
 class JobBuild(ApiTask, tag="io.kestra.plugin.jenkins.JobBuild"):

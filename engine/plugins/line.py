@@ -4,10 +4,10 @@ from typing import Annotated
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.web_api import base_url, bearer
 from engine.plugins.notifications.sender import Sender, shortened
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import base_url, bearer
 
 _MESSAGE_CHARACTERS = 5000
 

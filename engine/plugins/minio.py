@@ -9,9 +9,10 @@ from engine.plugins.aws.login import new_client, new_session
 from engine.plugins.aws.s3 import shared
 from engine.plugins.aws.s3.shared import InBucket, Key, S3Collecting, S3Listing, S3Service, VersionId
 from engine.plugins.aws.s3.store import S3Store
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.objects import DeleteListTask, DownloadsTask, ListTask, ObjectTrigger, StoredObject, download
+from engine.plugins.common.payloads import given
 from engine.plugins.core.http.options import SslOptions
-from engine.plugins.objects import DeleteListTask, DownloadsTask, ListTask, ObjectTrigger, StoredObject, download
-from engine.plugins.remote import RemoteTask, given
 
 
 class MinioLogin(S3Service):

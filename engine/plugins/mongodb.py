@@ -11,11 +11,12 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY, NOT_NEGATIVE, POSITIVE, Model
 from engine.model.plugin import Event, PollingTrigger
-from engine.plugins.fetching import Fetched, FetchType, fetch_rows
-from engine.plugins.groups import Grouped
-from engine.plugins.progress import Progress
-from engine.plugins.queues import as_text
-from engine.plugins.remote import Remote, RemoteTask, batches, given
+from engine.plugins.common.clients import Remote, RemoteTask
+from engine.plugins.common.fetching import Fetched, FetchType, fetch_rows
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.progress import Progress
+from engine.plugins.common.queues import as_text
 
 Filter = Annotated[Any, "Which documents, as a map or as JSON."]
 WasAcknowledged = Annotated[bool, "Whether the server confirmed the write."]

@@ -11,8 +11,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Between, Model
 from engine.paths import is_file_uri
-from engine.plugins.fetching import items_of, structured
-from engine.plugins.queues import (
+from engine.plugins.common.clients import Remote, RemoteTask
+from engine.plugins.common.fetching import items_of, structured
+from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
     ConsumeTask,
@@ -24,7 +25,6 @@ from engine.plugins.queues import (
     Received,
     as_text,
 )
-from engine.plugins.remote import Remote, RemoteTask
 
 _PORTS = {"tcp": 1883, "mqtt": 1883, "ssl": 8883, "mqtts": 8883, "ws": 80, "wss": 443}
 _SLICE_SECONDS = 0.1

@@ -10,7 +10,8 @@ from engine.plugins.ai.conversation import Media, ToolSpec
 from engine.plugins.ai.endpoints import bearer_api, record_usage
 from engine.plugins.ai.provider.openai_style import function_tool
 from engine.plugins.ai.turns import ProviderTask, note_completion
-from engine.plugins.web_api import Api, given, json_object
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import Api, json_object
 
 _SIZES = {"SMALL": "256x256", "MEDIUM": "512x512", "LARGE": "1024x1024"}
 _RESPONSE_METRICS = {

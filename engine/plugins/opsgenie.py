@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
 from engine.plugins.notifications.sender import Payload, Webhook, shortened
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import given
 
 _MESSAGE_CHARACTERS = 130
 _DESCRIPTION_CHARACTERS = 15_000

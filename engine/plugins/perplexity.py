@@ -7,7 +7,7 @@ from engine.expressions import to_json
 from engine.model.base import POSITIVE, Between, Code, Lacking, Model
 from engine.plugins.ai.endpoints import bearer_api
 from engine.plugins.ai.turns import ProviderTask, Turns, note_completion
-from engine.plugins.web_api import json_object
+from engine.plugins.common.web_api import json_object
 
 
 class ChatCompletion(ProviderTask, tag="io.kestra.plugin.perplexity.ChatCompletion"):

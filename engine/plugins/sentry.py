@@ -9,10 +9,11 @@ from engine.execution.context import RunContext
 from engine.expressions import to_json
 from engine.limits import MIB
 from engine.model.base import CREDENTIAL, NOT_EMPTY, Code
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import json_object
 from engine.plugins.notifications.sender import Sender
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import given, json_object
 
 Platform = Literal[
     "AS3", "C", "CFML", "COCOA", "CSHARP", "ELIXIR", "HASKELL", "GO", "GROOVY", "JAVA", "JAVASCRIPT", "NATIVE", "NODE",

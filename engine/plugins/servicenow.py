@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_NEGATIVE, POSITIVE, Model
-from engine.plugins.fetching import fetch_rows
-from engine.plugins.web_api import Api, ApiTask, base_url, basic, bearer, reading, segment
+from engine.plugins.common.fetching import fetch_rows
+from engine.plugins.common.web_api import Api, ApiTask, base_url, basic, bearer, reading, segment
 
 _PAGE_RECORDS = 1000
 

@@ -6,10 +6,11 @@ from typing import Annotated, Literal
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import base_url, reading
 from engine.plugins.notifications.sender import Sender, shortened
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import base_url, given, reading
 
 _MESSAGE_CHARACTERS = 4096
 _PARSE_MODES = {"HTML": "HTML", "MARKDOWNV2": "MarkdownV2", None: None}

@@ -12,7 +12,7 @@ from engine.plugins.ai.completion import Asking
 from engine.plugins.ai.conversation import Chat, Message
 from engine.plugins.ai.memory import Memory
 from engine.plugins.ai.retriever import ContentRetriever
-from engine.plugins.groups import Group, Grouped
+from engine.plugins.common.groups import Group, Grouped
 
 
 class Equipment(Group):

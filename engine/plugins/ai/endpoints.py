@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY
+from engine.plugins.common.web_api import Api, base_url, bearer, segment
 from engine.plugins.core.http.options import HttpOptions, Logged, Timeouts
-from engine.plugins.web_api import Api, base_url, bearer, segment
 
 ApiKey = Annotated[str, "The API key.", CREDENTIAL, NOT_EMPTY]
 

@@ -7,10 +7,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.plugins.airbyte.login import AirbyteLogin, Application
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.jobs import MaxDuration, PollFrequency, Wait, wait_for_end
+from engine.plugins.common.web_api import Api, ApiTask
 from engine.plugins.core.http.client import StatusError
-from engine.plugins.groups import Grouped
-from engine.plugins.remote_jobs import MaxDuration, PollFrequency, Wait, wait_for_end
-from engine.plugins.web_api import Api, ApiTask
 
 _METRICS = {
     "recordsCommitted": "records.committed",

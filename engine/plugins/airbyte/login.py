@@ -3,8 +3,8 @@
 from typing import Annotated
 
 from engine.model.base import CREDENTIAL, Model
-from engine.plugins.groups import Group
-from engine.plugins.web_api import Api, basic, bearer
+from engine.plugins.common.groups import Group
+from engine.plugins.common.web_api import Api, basic, bearer
 
 
 class Application(Model):

@@ -12,8 +12,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Code
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
-from engine.plugins.remote import RemoteTask, given, wait_for_job
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
+from engine.plugins.common.jobs import wait_for_job
+from engine.plugins.common.payloads import given
 
 _READERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(("tinyint", "smallint", "int", "integer", "bigint"), int),

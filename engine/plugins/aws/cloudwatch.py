@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE, Model
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.remote import RemoteTask, given
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import given
 
 
 class Dimension(Model):

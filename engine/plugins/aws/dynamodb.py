@@ -9,8 +9,9 @@ from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.base import POSITIVE, Model
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
-from engine.plugins.remote import RemoteTask, given
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
+from engine.plugins.common.payloads import given
 
 Key = Annotated[dict[str, Any], "The item's primary key."]
 

@@ -5,7 +5,7 @@ from typing import Annotated
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.remote import RemoteTask
+from engine.plugins.common.clients import RemoteTask
 
 
 class StartServerlessJobRun(AwsLogin, RemoteTask, tag="io.kestra.plugin.aws.emr.StartServerlessJobRun"):

@@ -9,7 +9,9 @@ from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.model.models import model_shape
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.remote import RemoteTask, given, wait_for_job
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.jobs import wait_for_job
+from engine.plugins.common.payloads import given
 
 _UNDER_WAY = ("STARTING", "RUNNING", "WAITING")
 

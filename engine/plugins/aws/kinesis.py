@@ -7,8 +7,9 @@ from engine.limits import MIB
 from engine.model.base import Formerly, Model
 from engine.plugins.aws.bulk import put_all
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.queues import Messages, messages_of
-from engine.plugins.remote import RemoteTask, batches, given
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.queues import Messages, messages_of
 
 _BATCH = 500
 _BATCH_BYTES = 5 * MIB

@@ -7,7 +7,8 @@ from typing import Annotated, Any, ClassVar
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
 from engine.model.data import new_id
-from engine.plugins.remote import Remote, given, root_cause
+from engine.plugins.common.clients import Remote, root_cause
+from engine.plugins.common.payloads import given
 
 _ONLY_S3 = "only S3 has several ways to address a resource"
 

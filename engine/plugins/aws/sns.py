@@ -5,8 +5,9 @@ from typing import Annotated
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.queues import Messages, Published, messages_of
-from engine.plugins.remote import RemoteTask, given
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import given
+from engine.plugins.common.queues import Messages, Published, messages_of
 
 
 class Message(Model):

@@ -8,7 +8,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import NOT_NEGATIVE, Between, Model
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.queues import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
     ConsumeTask,
@@ -22,7 +24,6 @@ from engine.plugins.queues import (
     as_text,
     messages_of,
 )
-from engine.plugins.remote import RemoteTask, batches, given
 
 _BATCH = 10
 _BATCH_BYTES = 256 * 1024

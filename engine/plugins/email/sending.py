@@ -6,7 +6,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY, POSITIVE, Between, Code
 from engine.model.plugin import Task
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
 from engine.plugins.notifications.letters import Attachment, Letter, contents_of, mailboxes, one_line
 from engine.plugins.notifications.summary import Summarising
 

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Between, Lacking, Model
 from engine.model.plugin import Event, PollingTrigger, RealtimeTrigger
-from engine.plugins.groups import Group, Grouped
+from engine.plugins.common.groups import Group, Grouped
 
 _LONGEST_PAUSE = 5.0
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
-from engine.plugins.remote_jobs import MaxDuration, PollFrequency, Wait, wait_for_end
-from engine.plugins.web_api import Api, ApiTask, base_url, basic, segment
+from engine.plugins.common.jobs import MaxDuration, PollFrequency, Wait, wait_for_end
+from engine.plugins.common.web_api import Api, ApiTask, base_url, basic, segment
 
 
 class Sync(ApiTask, tag="io.kestra.plugin.fivetran.connectors.Sync"):

@@ -9,11 +9,11 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.model.plugin import Task
+from engine.plugins.common.groups import Grouped
 from engine.plugins.fs import operations
 from engine.plugins.fs.operations import Sort, first, in_order
 from engine.plugins.fs.place import Entry, Place
 from engine.plugins.fs.remote import moment
-from engine.plugins.groups import Grouped
 
 
 class LocalFile(Model):

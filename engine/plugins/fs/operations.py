@@ -12,10 +12,10 @@ from engine.expressions.regex import compile_regex, matches
 from engine.model.base import POSITIVE, Checked, Model
 from engine.model.data import to_data
 from engine.model.plugin import Event, PollingTrigger
-from engine.plugins.fetching import structured
+from engine.plugins.common.fetching import structured
+from engine.plugins.common.groups import Group, Grouped
+from engine.plugins.common.objects import Watching
 from engine.plugins.fs.place import Entry, Place
-from engine.plugins.groups import Group, Grouped
-from engine.plugins.objects import Watching
 
 T = TypeVar("T")
 

@@ -11,7 +11,7 @@ from msgspec import Struct
 from engine.errors import LimitError, TaskError
 from engine.execution.context import RunContext
 from engine.model.data import new_id
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY, Between, Code, Formerly, Lacking, Model
 from engine.model.plugin import Task
 from engine.model.records import Level
-from engine.plugins.groups import Group, Grouped
+from engine.plugins.common.groups import Group, Grouped
 
 
 class SshServer(Group):

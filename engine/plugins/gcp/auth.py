@@ -5,8 +5,8 @@ from typing import Annotated
 
 from engine.execution.context import RunContext
 from engine.model.base import Model
+from engine.plugins.common.clients import RemoteTask
 from engine.plugins.gcp.login import GcpLogin
-from engine.plugins.remote import RemoteTask
 
 
 class AccessToken(Model):

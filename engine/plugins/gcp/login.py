@@ -8,7 +8,7 @@ from msgspec import field
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
-from engine.plugins.remote import Remote, root_cause
+from engine.plugins.common.clients import Remote, root_cause
 
 _SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
 _RETRY_SECONDS = 120

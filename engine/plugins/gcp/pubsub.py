@@ -8,9 +8,10 @@ from typing import Annotated, Any, ClassVar
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.gcp.login import GcpLogin
-from engine.plugins.gcp.rest import GoogleApi
-from engine.plugins.queues import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.jobs import pause
+from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
     ConsumeTask,
@@ -24,7 +25,8 @@ from engine.plugins.queues import (
     as_text,
     messages_of,
 )
-from engine.plugins.remote import RemoteTask, batches, given, pause
+from engine.plugins.gcp.login import GcpLogin
+from engine.plugins.gcp.rest import GoogleApi
 
 _BATCH = 1000
 _BATCH_BYTES = 9 * MIB

@@ -6,9 +6,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, POSITIVE, Checked, Model
 from engine.model.data import to_data
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import given
 from engine.plugins.gcp.login import GcpLogin
 from engine.plugins.gcp.rest import GoogleApi, check_region
-from engine.plugins.remote import RemoteTask, given
 
 _ANSWER_SECONDS = 600
 _COUNTS = {"promptTokenCount": "prompt", "candidatesTokenCount": "candidate", "totalTokenCount": "total"}

@@ -17,7 +17,7 @@ from engine.execution.files import copy_file, matching_namespace_files
 from engine.model.problems import Source
 from engine.model.records import State
 from engine.paths import glob_matcher, inside
-from engine.plugins.fetching import fetch_rows
+from engine.plugins.common.fetching import fetch_rows
 from engine.plugins.git.repository import Repository
 
 _GIT_FILES = (".gitignore", ".gitkeep", ".kestraignore")

@@ -7,9 +7,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Checked
 from engine.model.plugin import Task
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import REQUEST_CHECK, base_url, bearer, call_api, reading
 from engine.plugins.core.http.client import Call, Reply
-from engine.plugins.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
-from engine.plugins.web_api import REQUEST_CHECK, base_url, bearer, call_api, given, reading
 
 _PAGE = 100
 _MOST_RESULTS = 1000  # GitHub gives no more of one search

@@ -4,9 +4,9 @@ from typing import Annotated, Any, ClassVar, Literal
 
 from engine.execution.context import RunContext
 from engine.model.base import Model
-from engine.plugins.fetching import Fetched
+from engine.plugins.common.fetching import Fetched
+from engine.plugins.common.web_api import reading
 from engine.plugins.github.api import GithubTask, Repository, SearchTask
-from engine.plugins.web_api import reading
 
 
 class Create(GithubTask, tag="io.kestra.plugin.github.issues.Create"):

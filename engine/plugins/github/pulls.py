@@ -4,8 +4,8 @@ from typing import Annotated
 
 from engine.execution.context import RunContext
 from engine.model.base import Model
+from engine.plugins.common.web_api import reading
 from engine.plugins.github.api import GithubTask, Repository
-from engine.plugins.web_api import reading
 
 
 class Create(GithubTask, tag="io.kestra.plugin.github.pulls.Create"):

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from engine.execution.context import RunContext
-from engine.plugins.fetching import Fetched
+from engine.plugins.common.fetching import Fetched
 from engine.plugins.github.api import SearchTask
 
 _SAME = (

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.model.plugin import Task
-from engine.plugins.web_api import REQUEST_CHECK, Api, base_url, given, reading, segment
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import REQUEST_CHECK, Api, base_url, reading, segment
 
 _PAGE_ISSUES = 100
 

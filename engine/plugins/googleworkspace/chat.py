@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from engine.execution.context import RunContext
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
 from engine.plugins.notifications.sender import PayloadWebhook, Webhook
 from engine.plugins.notifications.summary import Summarising
 

@@ -8,10 +8,11 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
+from engine.plugins.common.payloads import given
+from engine.plugins.common.progress import Progress
+from engine.plugins.common.web_api import own_description, reading, segment
 from engine.plugins.core.http.client import Call, send
 from engine.plugins.googleworkspace.login import WorkspaceTask
-from engine.plugins.progress import Progress
-from engine.plugins.web_api import given, own_description, reading, segment
 
 _CHUNK_BYTES = 8 * MIB  # Drive wants a multiple of 256 KiB
 _INCOMPLETE = 308

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE
 from engine.model.plugin import Task
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.web_api import REQUEST_CHECK, Api, base_url, bearer
 from engine.plugins.core.http.options import HttpOptions, Timeouts
 from engine.plugins.gcp.login import GcpLogin
-from engine.plugins.groups import Grouped
-from engine.plugins.web_api import REQUEST_CHECK, Api, base_url, bearer
 
 
 class WorkspaceTask(GcpLogin, Task, metaclass=Grouped):

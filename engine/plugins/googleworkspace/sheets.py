@@ -9,9 +9,9 @@ from engine.expressions import to_json
 from engine.limits import MIB
 from engine.model.base import NOT_NEGATIVE, Between, Lacking, Model
 from engine.model.data import to_data
-from engine.plugins.fetching import fetch_rows
+from engine.plugins.common.fetching import fetch_rows
+from engine.plugins.common.web_api import reading, segment
 from engine.plugins.googleworkspace.login import WorkspaceTask
-from engine.plugins.web_api import reading, segment
 
 _LOADED_MIB = 50  # the rows go in one request, so that they arrive whole or not at all
 

@@ -9,11 +9,11 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE, Code, Model
 from engine.model.plugin import Task
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.progress import Progress
 from engine.plugins.jdbc.login import Login
 from engine.plugins.jdbc.scanner import bind_positions, identifier, quoted
 from engine.plugins.jdbc.session import Session
-from engine.plugins.progress import Progress
 
 
 class BatchTask(Login, Task, metaclass=Grouped):

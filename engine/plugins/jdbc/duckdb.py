@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from engine.execution.context import RunContext
 from engine.execution.files import place_input_files
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
 from engine.plugins.jdbc.address import after_scheme
 from engine.plugins.jdbc.embedded import Embedded, FileOutputs, database_file
 from engine.plugins.jdbc.login import Database

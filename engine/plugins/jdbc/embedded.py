@@ -7,7 +7,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.execution.files import place_input_files
 from engine.paths import inside
-from engine.plugins.groups import Group
+from engine.plugins.common.groups import Group
 from engine.plugins.jdbc.login import Database, Login
 from engine.plugins.jdbc.session import Session, Settings
 

@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
-from engine.plugins.groups import Group
+from engine.plugins.common.groups import Group
+from engine.plugins.common.zones import TimeZoneId, zone_of
 from engine.plugins.jdbc.session import Session, Settings
-from engine.plugins.zones import TimeZoneId, zone_of
 
 
 class Database(Struct):

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Between, Code, Model
 from engine.model.plugin import Task
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.progress import Progress
 from engine.plugins.jdbc.batch import BatchTask
 from engine.plugins.jdbc.login import Database, Login
 from engine.plugins.jdbc.queries import QueriesTask, QueryTask, QueryTrigger
 from engine.plugins.jdbc.scanner import Dialect, identifier, split
 from engine.plugins.jdbc.session import Settings
-from engine.plugins.progress import Progress
 
 if TYPE_CHECKING:
     from engine.plugins.jdbc.drivers.postgresql import PostgresSession

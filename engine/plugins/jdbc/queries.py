@@ -11,13 +11,13 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext, in_thread
 from engine.model.base import POSITIVE, Code, Later, Model
 from engine.model.plugin import Event, PollingTrigger, Task
-from engine.plugins.fetching import FETCH_DOC, Fetched, FetchType, too_many_rows
-from engine.plugins.groups import Grouped
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, too_many_rows
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.progress import Progress
+from engine.plugins.common.zones import TimeZoneId
 from engine.plugins.jdbc.login import Database, Login
 from engine.plugins.jdbc.scanner import Statement, bind_names, split
 from engine.plugins.jdbc.session import Result, drain
-from engine.plugins.progress import Progress
-from engine.plugins.zones import TimeZoneId
 
 AfterSql = Annotated[Later[str] | None, "A statement to run after the query, in the same transaction.", Code("sql")]
 

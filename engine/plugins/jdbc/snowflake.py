@@ -7,7 +7,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.model.plugin import Task
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
 from engine.plugins.jdbc.login import Database, Login
 from engine.plugins.jdbc.queries import QueriesTask, QueryTask, QueryTrigger
 from engine.plugins.jdbc.session import Settings

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Annotated
 
 from engine.execution.context import RunContext
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
 from engine.plugins.jdbc.address import after_scheme
 from engine.plugins.jdbc.embedded import Embedded, FileOutputs, database_file
 from engine.plugins.jdbc.queries import QueriesTask, QueryTask, QueryTrigger

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Code, Model
-from engine.plugins.web_api import (
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import (
     Api,
     ApiTask,
     basic,
     bearer,
-    given,
     json_object,
     own_description,
     segment,

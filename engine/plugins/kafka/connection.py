@@ -11,8 +11,8 @@ from engine.execution.context import RunContext
 from engine.expressions.values import describe, to_json
 from engine.model.base import Lacking
 from engine.model.data import to_data
-from engine.plugins.queues import as_text
-from engine.plugins.remote import Remote
+from engine.plugins.common.clients import Remote
+from engine.plugins.common.queues import as_text
 
 Serde = Annotated[
     Literal[

@@ -9,9 +9,9 @@ from typing import Annotated, Any, ClassVar, Literal
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Lacking, Model
-from engine.plugins.fetching import structured
-from engine.plugins.kafka.connection import NUMBER_FORMATS, REQUEST_SECONDS, Cluster, Serde
-from engine.plugins.queues import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.fetching import structured
+from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
     ConsumeTask,
@@ -20,7 +20,7 @@ from engine.plugins.queues import (
     MessageTrigger,
     Received,
 )
-from engine.plugins.remote import RemoteTask
+from engine.plugins.kafka.connection import NUMBER_FORMATS, REQUEST_SECONDS, Cluster, Serde
 
 _SLICE_SECONDS = 0.1
 

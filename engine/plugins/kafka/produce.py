@@ -8,10 +8,11 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.data import new_id
 from engine.model.times import parse_instant
-from engine.plugins.fetching import items_of
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.fetching import items_of
+from engine.plugins.common.payloads import given
+from engine.plugins.common.queues import Messages, Published, as_text
 from engine.plugins.kafka.connection import REQUEST_SECONDS, Cluster, Serde, serialize
-from engine.plugins.queues import Messages, Published, as_text
-from engine.plugins.remote import RemoteTask, given
 
 # The Java client's, so that a key lands in the same partition as it does from Kestra.
 _DEFAULTS = {"partitioner": "murmur2_random"}

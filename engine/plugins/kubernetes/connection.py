@@ -11,7 +11,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.paths import remove_tree
-from engine.plugins.web_api import given
+from engine.plugins.common.payloads import given
 from engine.runners.process import capture
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, Code, Model
 from engine.model.plugin import Task
-from engine.plugins.fetching import FetchType, fetch_rows
+from engine.plugins.common.fetching import FetchType, fetch_rows
 from engine.plugins.kubernetes.connection import Connection, Kubectl, connect
 
 Resource = dict[str, Any]

@@ -3,10 +3,10 @@
 from typing import Annotated
 
 from engine.execution.context import RunContext
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
 from engine.plugins.notifications.sender import PayloadWebhook, Webhook
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import given
 
 
 class TeamsIncomingWebhook(PayloadWebhook, tag="io.kestra.plugin.microsoft365.teams.TeamsIncomingWebhook"):

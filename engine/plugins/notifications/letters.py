@@ -7,7 +7,7 @@ from engine.errors import LimitError, TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.groups import Group
+from engine.plugins.common.groups import Group
 
 
 class Attachment(Model):

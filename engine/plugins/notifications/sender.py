@@ -8,9 +8,9 @@ from engine.execution.context import RunContext
 from engine.expressions import to_json
 from engine.model.base import CREDENTIAL, NOT_EMPTY, Code, Model
 from engine.model.plugin import Task
+from engine.plugins.common.web_api import REQUEST_CHECK, call_api
 from engine.plugins.core.http.client import Call, Reply
 from engine.plugins.core.http.options import HttpOptions, Timeouts
-from engine.plugins.web_api import REQUEST_CHECK, call_api
 
 Payload = Annotated[str, "The request's body, as the service documents it.", Code("json"), NOT_EMPTY]
 

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import json_object
 from engine.plugins.notifications.sender import Webhook, shortened
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import given, json_object
 
 _SECTION_CHARACTERS = 3000
 

@@ -9,7 +9,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.records import Execution, State, TaskRun
-from engine.plugins.groups import Group
+from engine.plugins.common.groups import Group
 
 _LONGEST_WAIT = 600  # seconds for another execution to end, as in Kestra
 _POLL_SECONDS = 0.25

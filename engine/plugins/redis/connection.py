@@ -7,8 +7,8 @@ from engine.errors import FlowdeckError, TaskError
 from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import CREDENTIAL
-from engine.plugins.queues import as_text
-from engine.plugins.remote import Remote, RemoteTask
+from engine.plugins.common.clients import Remote, RemoteTask
+from engine.plugins.common.queues import as_text
 
 Key = Annotated[str, "The key."]
 

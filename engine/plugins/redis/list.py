@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE, Model
-from engine.plugins.fetching import items_of
-from engine.plugins.queues import (
+from engine.plugins.common.fetching import items_of
+from engine.plugins.common.payloads import batches
+from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
     ConsumeTask,
@@ -18,7 +19,6 @@ from engine.plugins.queues import (
     SerdeType,
 )
 from engine.plugins.redis.connection import Key, RedisTask, Server, serialize
-from engine.plugins.remote import batches
 
 
 class ListPush(RedisTask, tag="io.kestra.plugin.redis.list.ListPush"):

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from engine.execution.context import RunContext
 from engine.model.base import Model
-from engine.plugins.fetching import items_of
-from engine.plugins.queues import Messages, SerdeType
+from engine.plugins.common.fetching import items_of
+from engine.plugins.common.queues import Messages, SerdeType
 from engine.plugins.redis.connection import RedisTask, serialize
 
 

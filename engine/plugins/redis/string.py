@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, Model
-from engine.plugins.queues import Consuming, SerdeType
+from engine.plugins.common.queues import Consuming, SerdeType
 from engine.plugins.redis.connection import Key, RedisTask, serialize
 
 FailedOnMissing = Annotated[bool, "Fail if a key is absent."]

@@ -9,7 +9,7 @@ from engine.execution.context import RunContext
 from engine.formats import FormatError, ion, json, schemas
 from engine.model.base import Model
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 from engine.plugins.serdes.conversion import Conversion, OnBadLines, Rows, bad_row_handler, naming
 from engine.plugins.serdes.typed import RowsToScan, TypedConversion
 

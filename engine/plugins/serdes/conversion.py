@@ -11,7 +11,7 @@ from engine.formats import FormatError, ion
 from engine.formats.text import codec_name
 from engine.model.base import Checked, Model
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 Rows = Callable[[], Iterator[Any]]
 """Gives the rows from the first, for a writer that needs more than one pass."""

@@ -10,8 +10,8 @@ from engine.execution.context import RunContext
 from engine.expressions.values import java_text
 from engine.formats import csv, json
 from engine.model.base import NOT_NEGATIVE, POSITIVE, Checked
+from engine.plugins.common.zones import TimeZoneId, zone_of
 from engine.plugins.serdes.conversion import Charset, Conversion, OnBadLines, Rows, bad_row_handler
-from engine.plugins.zones import TimeZoneId, zone_of
 
 # An optional part of a Java pattern that holds a zone or an offset, which a local time has none of.
 _OPTIONAL_ZONE = re.compile(r"\[[^\[\]]*[XxZzVO][^\[\]]*\]")

@@ -10,9 +10,9 @@ from engine.execution.context import RunContext
 from engine.formats import ion
 from engine.model.base import NOT_EMPTY, NOT_NEGATIVE, Lacking, Model
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
+from engine.plugins.common.zones import TimeZoneId, zone_of
 from engine.plugins.serdes.conversion import Converted, naming
-from engine.plugins.zones import TimeZoneId, zone_of
 
 _JAVA_FIELDS = {"a": "AM/PM", "E": "ddd", "EE": "ddd", "EEE": "ddd", "EEEE": "dddd"}
 

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from engine.execution.context import RunContext
 from engine.formats import json
 from engine.model.base import Checked
+from engine.plugins.common.zones import zone_of
 from engine.plugins.serdes.conversion import Charset, Conversion, Rows
-from engine.plugins.zones import zone_of
 
 OffsetZoneId = Annotated[
     str | None, "The zone to write instants in. By default, each keeps its offset.", Checked(zone_of)

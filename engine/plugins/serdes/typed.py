@@ -12,8 +12,8 @@ from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.formats import FormatError, schemas
 from engine.model.base import POSITIVE, Between, Checked, Code
+from engine.plugins.common.zones import TimeZoneId, zone_of
 from engine.plugins.serdes.conversion import Conversion, OnBadLines, Rows, bad_row_handler
-from engine.plugins.zones import TimeZoneId, zone_of
 
 if TYPE_CHECKING:
     from engine.formats.coercion import Coercion

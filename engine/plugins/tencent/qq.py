@@ -5,8 +5,8 @@ from typing import Annotated
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL
+from engine.plugins.common.web_api import bearer, reading
 from engine.plugins.notifications.sender import PayloadWebhook
-from engine.plugins.web_api import bearer, reading
 
 
 class QQIncomingWebhook(PayloadWebhook, tag="io.kestra.plugin.tencent.qq.QQIncomingWebhook"):

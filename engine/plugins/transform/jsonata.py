@@ -12,7 +12,7 @@ from engine.formats import ion
 from engine.model.base import POSITIVE, Model
 from engine.model.data import to_data
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 
 class Transform(Task):

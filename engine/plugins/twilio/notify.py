@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.base import CREDENTIAL
-from engine.plugins.groups import Grouped
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import basic, json_object
 from engine.plugins.notifications.sender import Payload, Webhook, shortened
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import basic, given, json_object
 
 _BODY_CHARACTERS = 1600
 

@@ -6,11 +6,12 @@ from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY, Code, Model
 from engine.model.data import to_data
 from engine.model.plugin import Task
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import REQUEST_CHECK, base_url, bearer, call_api
 from engine.plugins.core.http.client import Call
-from engine.plugins.groups import Grouped
 from engine.plugins.notifications.letters import Attachment, Letter, contents_of, mailboxes, one_line
 from engine.plugins.notifications.summary import Summarising
-from engine.plugins.web_api import REQUEST_CHECK, base_url, bearer, call_api, given
 
 _ATTACHED_MIB = 30
 

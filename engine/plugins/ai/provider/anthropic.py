@@ -7,7 +7,7 @@ from engine.model.base import POSITIVE
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, TokenUsage, ToolCall
 from engine.plugins.ai.endpoints import ApiKey, anthropic_api
 from engine.plugins.ai.provider import ModelProvider
-from engine.plugins.web_api import Api
+from engine.plugins.common.web_api import Api
 
 _ANSWER_TOKENS = 1024
 _LEAST_THINKING_TOKENS = 1024

@@ -8,7 +8,8 @@ from engine.model.base import POSITIVE, Model
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, TokenUsage, ToolCall
 from engine.plugins.ai.endpoints import ApiKey, gemini_api
 from engine.plugins.ai.provider import ModelProvider, Vector
-from engine.plugins.web_api import Api, given
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import Api
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "STOP": "STOP",

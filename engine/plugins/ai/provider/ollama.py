@@ -8,7 +8,8 @@ from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, Me
 from engine.plugins.ai.endpoints import model_api
 from engine.plugins.ai.provider import ModelProvider, Vector
 from engine.plugins.ai.provider.openai_style import function_tool
-from engine.plugins.web_api import Api, given
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import Api
 
 
 class Ollama(ModelProvider, tag="io.kestra.plugin.ai.provider.Ollama"):

@@ -10,7 +10,8 @@ from engine.model.base import CREDENTIAL
 from engine.plugins.ai.conversation import Answer, Chat, FinishReason, Media, Message, TokenUsage, ToolCall, ToolSpec
 from engine.plugins.ai.endpoints import ApiKey, bearer_api, model_api
 from engine.plugins.ai.provider import ModelProvider, Vector
-from engine.plugins.web_api import Api, given
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import Api
 
 _FINISH_REASONS: dict[str, FinishReason] = {
     "stop": "STOP",

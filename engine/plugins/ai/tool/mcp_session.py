@@ -13,9 +13,10 @@ from engine.expressions import parse_json, to_json
 from engine.limits import MIB
 from engine.plugins.ai.assistant import Function
 from engine.plugins.ai.conversation import ToolSpec
+from engine.plugins.common.payloads import given
+from engine.plugins.common.web_api import call_api
 from engine.plugins.core.http.client import BODY_BYTES, Call
 from engine.plugins.core.http.options import HttpOptions
-from engine.plugins.web_api import call_api, given
 
 _VERSION = "2025-06-18"
 _METHOD_NOT_FOUND = -32601

@@ -10,7 +10,8 @@ from engine.execution.context import RunContext
 from engine.model.base import POSITIVE, Model
 from engine.plugins.aws.login import BotoService
 from engine.plugins.aws.s3.store import S3Object, S3Store
-from engine.plugins.objects import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.objects import (
     Collecting,
     Filter,
     Listing,
@@ -20,7 +21,7 @@ from engine.plugins.objects import (
     fits,
     in_parallel,
 )
-from engine.plugins.remote import RemoteTask, given
+from engine.plugins.common.payloads import given
 
 Key = Annotated[str, "The object's key."]
 VersionId = Annotated[str | None, "The object's version, in a bucket that keeps versions."]

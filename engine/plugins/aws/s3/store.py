@@ -9,9 +9,9 @@ from typing import Annotated, Any
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.objects import StoredObject
-from engine.plugins.progress import Progress
-from engine.plugins.remote import given
+from engine.plugins.common.objects import StoredObject
+from engine.plugins.common.payloads import given
+from engine.plugins.common.progress import Progress
 
 CHECKSUMS = ("SHA256", "SHA1", "CRC32", "CRC32C")
 

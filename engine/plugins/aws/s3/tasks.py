@@ -11,7 +11,8 @@ from engine.plugins.aws.login import AwsLogin
 from engine.plugins.aws.s3 import shared
 from engine.plugins.aws.s3.shared import InBucket, Key, S3Collecting, S3Listing, S3Service, VersionId
 from engine.plugins.aws.s3.store import S3Store
-from engine.plugins.objects import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.objects import (
     DeleteListTask,
     DownloadsTask,
     Limited,
@@ -20,7 +21,7 @@ from engine.plugins.objects import (
     StoredObject,
     download,
 )
-from engine.plugins.remote import RemoteTask, given
+from engine.plugins.common.payloads import given
 
 Acl = Annotated[str | None, "A canned access list, such as private."]
 Grantees = Annotated[str | None, "Who gets this permission, such as id=123."]

@@ -9,7 +9,8 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.plugins.azure.storage.container import Account, Blob, BlobStore
-from engine.plugins.objects import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.objects import (
     Collecting,
     DeleteListTask,
     DownloadsTask,
@@ -22,9 +23,8 @@ from engine.plugins.objects import (
     download,
     fits,
 )
-from engine.plugins.progress import Progress
-from engine.plugins.remote import RemoteTask, given
-from engine.plugins.transfers import Metered
+from engine.plugins.common.payloads import given
+from engine.plugins.common.progress import Metered, Progress
 
 Container = Annotated[str, "The container."]
 

@@ -8,9 +8,10 @@ from typing import Annotated, Any, ClassVar
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
-from engine.plugins.objects import StoredObject
-from engine.plugins.progress import Progress
-from engine.plugins.remote import Remote, root_cause, wait_for_job
+from engine.plugins.common.clients import Remote, root_cause
+from engine.plugins.common.jobs import wait_for_job
+from engine.plugins.common.objects import StoredObject
+from engine.plugins.common.progress import Progress
 
 # The client's own first wait is 15 seconds.
 _RETRIES = {"retry_total": 3, "retry_connect": 1, "initial_backoff": 1, "increment_base": 2, "random_jitter_range": 1}

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
+from engine.plugins.common.progress import Progress
 from engine.plugins.fs.place import Entry, Place
-from engine.plugins.progress import Progress
 
 if TYPE_CHECKING:
     from engine.plugins.fs.ftp import FtpServer

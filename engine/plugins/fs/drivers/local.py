@@ -9,8 +9,8 @@ from pathlib import Path
 from engine.errors import FlowdeckError, TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
+from engine.plugins.common.progress import Progress
 from engine.plugins.fs.place import Entry, Place
-from engine.plugins.progress import Progress
 
 
 class LocalPlace(Place):

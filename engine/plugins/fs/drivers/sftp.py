@@ -11,9 +11,9 @@ import paramiko
 
 from engine.execution.context import RunContext
 from engine.limits import MIB
+from engine.plugins.common.progress import Progress
 from engine.plugins.fs.drivers.ssh import SSH_ERRORS, Connection, Login, private_key
 from engine.plugins.fs.place import Entry, Place
-from engine.plugins.progress import Progress
 
 if TYPE_CHECKING:
     from engine.plugins.fs.sftp import SftpServer

@@ -6,8 +6,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.model.specs import TaskSpec
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import given
 from engine.plugins.gcp.bigquery.jobs import BigQueryLogin
-from engine.plugins.remote import RemoteTask, given
 
 DatasetName = Annotated[str, "The dataset's name."]
 

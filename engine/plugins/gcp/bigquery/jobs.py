@@ -8,8 +8,9 @@ from msgspec import field
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
+from engine.plugins.common.jobs import pause, wait_for_job
+from engine.plugins.common.payloads import given
 from engine.plugins.gcp.login import GcpLogin, within_reason
-from engine.plugins.remote import given, pause, wait_for_job
 
 Labels = Annotated[dict[str, str], "The job's labels, beside those that name the flow and the execution."]
 

@@ -8,10 +8,11 @@ from msgspec import structs
 from engine.execution.context import RunContext
 from engine.model.base import Code, Model
 from engine.model.plugin import Event, PollingTrigger
-from engine.plugins.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.payloads import given
 from engine.plugins.gcp.bigquery.jobs import Labels, Writing, count, job_labels, table_reference
-from engine.plugins.groups import Grouped
-from engine.plugins.remote import RemoteTask, given
 
 
 class TableName(Model):

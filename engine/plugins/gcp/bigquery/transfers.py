@@ -5,6 +5,9 @@ from typing import Annotated, Any, Literal
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, Model
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import given
+from engine.plugins.common.progress import Metered, Progress
 from engine.plugins.gcp.bigquery.jobs import (
     REQUEST_SECONDS,
     BigQueryLogin,
@@ -14,9 +17,6 @@ from engine.plugins.gcp.bigquery.jobs import (
     job_labels,
     table_reference,
 )
-from engine.plugins.progress import Progress
-from engine.plugins.remote import RemoteTask, given
-from engine.plugins.transfers import Metered
 
 JobId = Annotated[str | None, "The job's id."]
 UseLogicalTypes = Annotated[bool | None, "Treat Avro's logical types, such as timestamps, as such."]

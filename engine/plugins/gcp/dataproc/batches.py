@@ -7,9 +7,11 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Checked, Model
 from engine.model.data import new_id
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.jobs import wait_for_job
+from engine.plugins.common.payloads import given
 from engine.plugins.gcp.login import GcpLogin
 from engine.plugins.gcp.rest import GoogleApi, check_region
-from engine.plugins.remote import RemoteTask, given, wait_for_job
 
 _LONGEST_ID = 63
 

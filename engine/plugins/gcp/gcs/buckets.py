@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.payloads import given
 from engine.plugins.gcp.gcs.store import GcsLogin, GcsStore
-from engine.plugins.remote import RemoteTask, given
 
 StorageClass = Literal[
     "REGIONAL", "MULTI_REGIONAL", "NEARLINE", "COLDLINE", "STANDARD", "ARCHIVE", "DURABLE_REDUCED_AVAILABILITY"

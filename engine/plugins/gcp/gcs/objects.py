@@ -9,9 +9,8 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.gcp.gcs.store import Blob, GcsLogin, GcsStore, MissingObject, address_of, split_address
-from engine.plugins.gcp.login import untyped
-from engine.plugins.objects import (
+from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.objects import (
     Collecting,
     DeleteListTask,
     DownloadsTask,
@@ -24,7 +23,8 @@ from engine.plugins.objects import (
     download,
     fits,
 )
-from engine.plugins.remote import RemoteTask
+from engine.plugins.gcp.gcs.store import Blob, GcsLogin, GcsStore, MissingObject, address_of, split_address
+from engine.plugins.gcp.login import untyped
 
 Address = Annotated[str, "The object, as gs://bucket/name."]
 

@@ -10,10 +10,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
+from engine.plugins.common.objects import StoredObject
+from engine.plugins.common.progress import Metered, Progress
 from engine.plugins.gcp.login import GcpLogin, within_reason
-from engine.plugins.objects import StoredObject
-from engine.plugins.progress import Progress
-from engine.plugins.transfers import Metered
 
 _CHUNK = 16 * MIB  # the client holds one in memory, and its own default is 100 MiB
 

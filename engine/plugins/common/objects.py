@@ -15,9 +15,10 @@ from engine.execution.context import RunContext
 from engine.model.base import POSITIVE, Between, Model
 from engine.model.data import to_data
 from engine.model.plugin import Event, PollingTrigger
-from engine.plugins.fetching import structured
-from engine.plugins.groups import Group, Grouped
-from engine.plugins.remote import Remote, RemoteTask, batches
+from engine.plugins.common.clients import Remote, RemoteTask
+from engine.plugins.common.fetching import structured
+from engine.plugins.common.groups import Group, Grouped
+from engine.plugins.common.payloads import batches
 
 T = TypeVar("T")
 

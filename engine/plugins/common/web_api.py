@@ -13,6 +13,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.plugin import Task
+from engine.plugins.common.payloads import given
 from engine.plugins.core.http.client import Call, Reply, StatusError, send
 from engine.plugins.core.http.options import HttpOptions
 
@@ -37,11 +38,6 @@ def basic(username: str, password: str) -> dict[str, str]:
     from base64 import b64encode
 
     return {"Authorization": "Basic " + b64encode(f"{username.strip()}:{password.strip()}".encode()).decode()}
-
-
-def given(entries: Mapping[str, Any]) -> dict[str, Any]:
-    """The entries that are set. Services refuse null and empty values where they would accept none."""
-    return {key: value for key, value in entries.items() if value not in (None, [], {})}
 
 
 async def call_api(

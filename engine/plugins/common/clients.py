@@ -1,7 +1,6 @@
 """Types that reach a service through a blocking client."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 from engine.errors import FlowdeckError, TaskError
@@ -9,12 +8,11 @@ from engine.execution.context import Interrupted, RunContext, explain
 from engine.masking import MASK
 from engine.model.models import model_shape
 from engine.model.plugin import Task
-from engine.plugins.groups import Group, Grouped
+from engine.plugins.common.groups import Group, Grouped
 
 T = TypeVar("T")
 
 _SHORTEST_HIDDEN = 6  # hiding a shorter credential would blot out ordinary words
-_LONGEST_PAUSE = 2.0
 
 
 class Remote(Group):
@@ -57,50 +55,6 @@ class RemoteTask(Remote, Task, metaclass=Grouped):
 
     async def run(self, context: RunContext) -> Any:
         return await self.attempt(context, self.work, context)
-
-
-def given(**values: Any) -> dict[str, Any]:
-    """The arguments that the flow has set."""
-    return {name: value for name, value in values.items() if value is not None and value not in ({}, [])}
-
-
-def batches(
-    items: Iterable[T], most: int, most_bytes: int = 0, size_of: Callable[[T], int] = lambda _item: 0
-) -> Iterator[list[T]]:
-    """Lists within a service's limits on one request."""
-    batch: list[T] = []
-    size = 0
-    for item in items:
-        if len(batch) == most or (batch and size + size_of(item) > most_bytes):
-            yield batch
-            batch, size = [], 0
-        batch.append(item)
-        size += size_of(item)
-    if batch:
-        yield batch
-
-
-def pause(context: RunContext, seconds: float) -> None:
-    """Sleep in a thread, and still notice a kill."""
-    due = time.monotonic() + seconds
-    while (left := due - time.monotonic()) > 0:
-        context.checkpoint()
-        time.sleep(min(left, 0.2))
-
-
-def wait_for_job(
-    context: RunContext, outcome: Callable[[], T | None], cancel: Callable[[], object], every: float | None = None
-) -> T:
-    """Ask for a remote job's outcome, ever less often. A kill or a timeout cancels the job too."""
-    wait = 0.05
-    try:
-        while (result := outcome()) is None:
-            pause(context, every or wait)
-            wait = min(wait * 1.5, _LONGEST_PAUSE)
-    except Interrupted:
-        cancel()
-        raise
-    return result
 
 
 def root_cause(error: BaseException) -> str:

@@ -9,7 +9,7 @@ from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import Model
 from engine.paths import is_file_uri
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 FetchType = Literal["STORE", "FETCH", "FETCH_ONE", "NONE"]
 FETCH_DOC = "FETCH_ONE gives the first row, FETCH all rows, and STORE an Ion file of them."

@@ -19,10 +19,10 @@ from engine.model.data import to_data
 from engine.model.models import model_shape
 from engine.model.pending import Mismatch
 from engine.model.plugin import Event, PollingTrigger, RealtimeTrigger
-from engine.plugins.fetching import items_of
-from engine.plugins.groups import Grouped
-from engine.plugins.progress import Progress
-from engine.plugins.remote import Remote, RemoteTask
+from engine.plugins.common.clients import Remote, RemoteTask
+from engine.plugins.common.fetching import items_of
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.progress import Progress
 
 SerdeType = Annotated[Literal["STRING", "JSON"], "Whether a message is plain text or JSON."]
 Messages = Annotated[Any, "A message, a list of them, or the URI of an Ion file of them."]

@@ -1,0 +1,1 @@
+"""What several families of types share. No type lives here."""

@@ -1,0 +1,27 @@
+"""Putting together what is sent to a service."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def given(entries: Mapping[str, Any] = {}, /, **more: Any) -> dict[str, Any]:
+    """The entries that are set. Services refuse null and empty values where they would accept none."""
+    return {key: value for key, value in {**entries, **more}.items() if value not in (None, [], {})}
+
+
+def batches(
+    items: Iterable[T], most: int, most_bytes: int = 0, size_of: Callable[[T], int] = lambda _item: 0
+) -> Iterator[list[T]]:
+    """Lists within a service's limits on one request."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        if len(batch) == most or (batch and size + size_of(item) > most_bytes):
+            yield batch
+            batch, size = [], 0
+        batch.append(item)
+        size += size_of(item)
+    if batch:
+        yield batch
