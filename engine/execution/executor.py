@@ -7,7 +7,7 @@ from msgspec import structs
 
 from engine.errors import TaskError
 from engine.execution.attempts import fail, run_attempts
-from engine.execution.context import RunContext
+from engine.execution.context import RunContext, explain
 from engine.execution.run import Run
 from engine.execution.scope import Scope
 from engine.model.records import PASSED, TERMINAL, Attempt, Mock, State, TaskRun, mock_key
@@ -67,6 +67,11 @@ async def run_task(run: Run, spec: TaskSpec, scope: Scope) -> State:
             _finish(context, interruption)
         raise
     except Exception as error:
+        is_undecided = spec.options.run_if and "runIf" not in context.memory
+        if is_undecided and scope.folder and scope.parent and not scope.is_handler:
+            # Kestra's WorkingDirectory evaluates its children's conditions itself, so the failure is its own.
+            run.discard(scope.parent, [task_run], scope)
+            raise TaskError(f'the runIf of "{spec.id}": {explain(error)}') from None
         state = fail(context, error)
     finally:
         context.close()

@@ -42,7 +42,7 @@ class Run:
 
     def __init__(self, engine: "Engine", document: Document, stored: Stored) -> None:
         self.engine, self.document, self.flow = engine, document, document.flow
-        self.execution = stored.execution
+        self.execution: Execution = stored.execution
         self.masker = Masker(stored.secrets)
         self.host = RunHost(self)
         self.log = TaskLog(self)
@@ -173,17 +173,21 @@ class Run:
 
     def discard_children(self, task_run: TaskRun, scope: Scope, *, only_handlers: bool = False) -> None:
         """Forget what ran under a flowable, so that it runs again. Its changes to variables stand."""
-        children = self.children.get(task_run.number, [])
-        chosen = [child for child in children if child.is_handler or not only_handlers]
-        if discarded := [each for child in chosen for each in (child, *self.descendants(child))]:
+        children = self.children.get(task_run.number, ())
+        self.discard(task_run, [child for child in children if child.is_handler or not only_handlers], scope)
+
+    def discard(self, parent: TaskRun, children: list[TaskRun], scope: Scope) -> None:
+        if discarded := [each for child in children for each in (child, *self.descendants(child))]:
             for child in discarded:
-                task_run.variables |= child.variables
+                parent.variables |= child.variables
                 scope.results[0].withdraw(child.task_id, scope.values)
                 del self.task_runs[child.address]
                 self.children.pop(child.number, None)
-            children[:] = [child for child in children if only_handlers and not child.is_handler]
+            self.children[parent.number] = [
+                child for child in self.children[parent.number] if child.address in self.task_runs
+            ]
             self.recorder.discard(child.number for child in discarded)
-            self.save(task_run)
+            self.save(parent)
 
     def write_log(
         self, task_run: TaskRun | None, level: Level, lines: bytes, whole: bool, file: BinaryIO | None = None

@@ -28,7 +28,7 @@ class Spec:
     options: CommonOptions
 
     def __init__(self, node: Mapping) -> None:
-        self.id = node.text("id") or ""
+        self.id: str = node.text("id") or ""
         self.written = self.node = node
         self.kind: type[Plugin] | None = None
         self.properties: Any = BROKEN

@@ -51,8 +51,8 @@ async def test_logs_are_purged_by_level_and_outlive_their_execution_if_asked(wor
         flow(task("a", "log.Log", message="info"), task("b", "log.Log", message="warn", level="WARN"), id="old")
     )
     by_level = await workspace.run(flow(task("purge", "log.PurgeLogs", endDate=NOW, flowId="old", logLevels=["INFO"])))
-    assert (by_level.outputs_of("purge"), run.log()) == ({"count": 1}, ["warn"])
+    assert (by_level.outputs_of("purge")["count"], run.log()) == (1, ["warn"])
 
     executions = task("executions", "execution.PurgeExecutions", endDate=NOW, purgeLog=False)
     both = await workspace.run(flow(executions, task("logs", "log.PurgeLogs", endDate=NOW, logLevels=["WARN"])))
-    assert (both.outputs_of("executions")["logsCount"], both.outputs_of("logs")) == (0, {"count": 1})
+    assert (both.outputs_of("executions")["logsCount"], both.outputs_of("logs")["count"]) == (0, 1)

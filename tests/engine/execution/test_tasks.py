@@ -201,3 +201,14 @@ async def test_a_loops_value_reaches_into_a_working_directory_and_keys_only_its_
     execution = await workspace.run(flow(task("each", "flow.ForEach", values=["x"], tasks=[folder]), report))
 
     assert execution.outputs_of("report") == {"value": "x SUCCESS SUCCESS"}
+
+
+async def test_a_condition_that_cannot_be_evaluated_fails_the_working_directory_itself(workspace):
+    second = returns("second", "2") | {"runIf": "{{ outputs.nothing }}", "allowFailure": True}
+
+    execution = await workspace.run(
+        flow(task("folder", "flow.WorkingDirectory", tasks=[returns("first", "1"), second]))
+    )
+
+    assert execution.states() == {"folder": "FAILED", "first": "SUCCESS"}
+    assert execution.task_run("folder").error.startswith('the runIf of "second"')
