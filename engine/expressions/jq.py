@@ -3,8 +3,9 @@
 import re
 import sys
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any
 
 from engine.errors import FlowdeckError, LimitError
@@ -27,8 +28,9 @@ _OVERRIDES = {
             then error("a range may have up to {limits.MAX_ITEMS:,} items") else _range($a; $b; $c) end;
         def range($a; $b): range($a; $b; 1); def range($b): range(0; $b; 1);""",
 }
+_ARITHMETIC = r"[-+*%]|\b(?:add|floor|ceil|round)\b"
 # A call into the library cannot be interrupted, so a program that might never end gets a process of its own.
-_MAY_NOT_END = r"(?<![.\w$])(?:def\s|(?:repeat|while|until|recurse|combinations)\s*\()"
+_MAY_NOT_END = r"(?<![.\w$])(?:def\s|(?:repeat|while|until|recurse|combinations)\s*\(|range\s*\((?s:.*)\brange\s*\()"
 _CHILD = """
 import contextlib, jq, json, resource, sys
 with contextlib.suppress(ValueError, OSError):
@@ -91,6 +93,8 @@ def _follow_path(program: str, value: Any, skip_nulls: bool) -> list[Any] | None
 
 def _run(program: str, text: str) -> list[Any]:
     overrides = " ".join(override for name, override in _OVERRIDES.items() if name in program)
+    if re.search(_ARITHMETIC, program):
+        overrides += _exact_arithmetic()
     # The library's own conversion of results would round integers past 2**53.
     whole = f"{overrides} ({program.strip() or '.'}\n) | tojson"
     try:
@@ -103,6 +107,11 @@ def _run(program: str, text: str) -> list[Any]:
         raise FlowdeckError(f"jq: {reason}") from None
     limits.check_items(len(outputs))
     return list(parse_json(f"[{','.join(map(str, outputs))}]"))
+
+
+@cache
+def _exact_arithmetic() -> str:
+    return Path(__file__).with_name("whole_numbers.jq").read_text(encoding="utf-8")
 
 
 @lru_cache(maxsize=256)

@@ -113,6 +113,7 @@ def test_what_is_too_large_or_endless_is_refused(template, words):
         ("MAX_SECONDS", 0.02, "{% for a in 1..99999 %}{{ (1..99999) | length }}{% endfor %}"),
         ("MAX_SECONDS", 0.02, "{{ ('a'.repeat(99) ~ '!') | regexMatch('^(a|aa)+$') }}"),
         ("MAX_SECONDS", 0.2, "{{ 1 | jq('until(false; .)') }}"),
+        ("MAX_SECONDS", 0.2, "{{ 1 | jq('range(1e6) | range(1e6) | empty') }}"),
     ],
 )
 def test_runaway_work_stops_at_its_limit(monkeypatch, limit, value, template):

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import product
 from uuid import UUID
 
 import pytest
@@ -91,6 +92,16 @@ def test_tasks_can_format_a_datetime():
 @pytest.mark.parametrize("program", [".[0].id", "map(.id) | max", "def f: .id; .[0] | f"])
 def test_jq_keeps_every_digit(program):
     assert evaluate("{{ rows | jq(program) }}", CONTEXT | {"program": program}) == [2**53 + 1]
+
+
+def test_jq_computes_with_whole_numbers_exactly():
+    sizes = (1, 97, 1_700_000_001, 2**53 - 1, 2**53 + 1, 1_234_567_890_123_456_789, 10**19)
+    pairs = list(product([0, *sizes, *(-size for size in sizes)], repeat=2))
+    program = ".[] | [.[0] + .[1], .[0] - .[1], .[0] * .[1], .[0] % 1000, add, (.[0] | floor), (.[0] += 1)[0]]"
+
+    assert evaluate("{{ pairs | jq(program) }}", {"pairs": pairs, "program": program}) == [
+        [a + b, a - b, a * b, abs(a) % 1000 * (-1 if a < 0 else 1), a + b, a, a + 1] for a, b in pairs
+    ]
 
 
 @pytest.mark.parametrize("source", ["rows", "(rows | toJson)", '\'[{"id": 1.0, "note": null}]\''])
