@@ -13,9 +13,12 @@ MASK = "******"
 # A line or an encoding of a secret that is shorter than this would match ordinary text, and tell little.
 SHORTEST_PART = 4
 _SHORTEST_START = 12  # of a secret that a message has cut short
+_WORD = "\0word:"  # marks a word among the values, so that it stays one wherever they are stored or sent
 _CUTS = ("...", "…", '"', "'", "\n")
 _FEW = 256  # up to this many forms, searching for each is always the quicker way
 _SEARCHES_PER_LOOKUP = 256  # characters that a search passes in the time of one slice and look-up
+
+_Span = tuple[int, int]
 
 
 class _Forms(Generic[AnyStr]):
@@ -23,11 +26,19 @@ class _Forms(Generic[AnyStr]):
 
     def __init__(self) -> None:
         self.known: set[AnyStr] = set()
+        self.words: set[AnyStr] = set()
+        """Those that count only where no letter or digit touches them."""
         self._all: list[AnyStr] = []
         self._lengths: list[int] = []
         self._by_length: dict[int, list[AnyStr]] = {}
 
-    def add(self, form: AnyStr) -> None:
+    def add(self, form: AnyStr, is_word: bool) -> None:
+        if not is_word:
+            self.words.discard(form)
+        if form in self.known:
+            return
+        if is_word:
+            self.words.add(form)
         self.known.add(form)
         self._all.append(form)
         alike = self._by_length.setdefault(len(form), [])
@@ -46,6 +57,17 @@ class _Forms(Generic[AnyStr]):
             else:
                 found += [form for form in alike if form in text]
         return found
+
+    def spans(self, text: AnyStr) -> list[_Span]:
+        spans = []
+        for form in self.found_in(text):
+            is_word, start = form in self.words, text.find(form)
+            while start >= 0:
+                end = start + len(form)
+                if not (is_word and (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum())):
+                    spans.append((start, end))
+                start = text.find(form, end)
+        return spans
 
 
 class Masker:
@@ -77,20 +99,24 @@ class Masker:
             return
         self._added.add(value)
         self.values.append(value)
-        self.shortest = min(self.shortest, len(value))
-        for form in _forms(value):
-            if form not in self._texts.known:
-                self._in_json.add(msgspec.json.encode(form.encode(errors="replace").decode())[1:-1])
-                self._bytes.add(encoded := _encode(form))
-                self._texts.add(form)
-                self.longest = max(self.longest, len(encoded))
+        if not (is_word := value.startswith(_WORD)):
+            self.shortest = min(self.shortest, len(value))
+        for form in [value.removeprefix(_WORD)] if is_word else set(_forms(value)):
+            self._in_json.add(msgspec.json.encode(form.encode(errors="replace").decode())[1:-1], is_word)
+            self._bytes.add(encoded := _encode(form), is_word)
+            self._texts.add(form, is_word)
+            self.longest = max(self.longest, len(encoded))
+
+    def add_word(self, piece: str) -> None:
+        """Mask a piece of a secret where it stands alone: it is so short that it would match inside ordinary words."""
+        self.add(_WORD + piece)
 
     def holds(self, text: str) -> bool:
-        return bool(self._texts.found_in(text))
+        return bool(self._texts.spans(text))
 
     def mask(self, text: str, cover: Callable[[str], str] = lambda _secret: MASK) -> str:
         """The text with each secret replaced by what `cover` makes of it."""
-        return _replace(text, self._texts.found_in(text), cover)
+        return _replace(text, self._texts.spans(text), cover)
 
     def mask_error(self, message: str) -> str:
         """Also masks the start of a long secret, where the message quotes a value and cuts it short."""
@@ -101,13 +127,13 @@ class Masker:
             while start >= 0:
                 end = start + agreement(message[start : start + len(line)], line)
                 if end == len(message) or message.startswith(_CUTS, end):
-                    starts.append(message[start:end])
+                    starts.append((start, end))
                 start = message.find(line[:_SHORTEST_START], end)
         return _replace(message, starts, lambda _secret: MASK)
 
     def mask_bytes(self, data: bytes) -> bytes:
         mask = MASK.encode()
-        return _replace(data, self._bytes.found_in(data), lambda _secret: mask)
+        return _replace(data, self._bytes.spans(data), lambda _secret: mask)
 
     def mask_value(self, value: Any, cover: Callable[[str], str] = lambda _secret: MASK) -> Any:
         """A JSON value with its text, keys and numbers masked; the same object if it holds no secret."""
@@ -151,14 +177,8 @@ def _encode(text: str) -> bytes:
     return text.encode(errors="surrogatepass")
 
 
-def _replace(text: AnyStr, forms: list[AnyStr], cover: Callable[[AnyStr], AnyStr]) -> AnyStr:
+def _replace(text: AnyStr, spans: list[_Span], cover: Callable[[AnyStr], AnyStr]) -> AnyStr:
     """Secrets that overlap are covered as one, so that masking one leaves no end of the other showing."""
-    spans = []
-    for form in forms:
-        start = text.find(form)
-        while start >= 0:
-            spans.append((start, start + len(form)))
-            start = text.find(form, start + len(form))
     if not spans:
         return text
     spans.sort()

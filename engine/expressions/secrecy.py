@@ -16,6 +16,8 @@ from engine.masking import SHORTEST_PART, Masker, agreement
 
 # Of a longer line, only the part that differs is masked.
 _LONGEST_WHOLE_LINE = 200
+# A shorter number, such as an index or a part of an address, is in every log and can be guessed anyway.
+_SHORTEST_NUMBER = 3
 # On a list or map these make no new text, and looking through a large one would cost more than they do.
 _REARRANGING = frozenset(("default", "first", "last", "length", "slice", "keys", "values", "merge", "get", "size"))
 
@@ -47,10 +49,13 @@ def call_with_secrets(masker: Masker, builtin: Builtin, frame: Frame, values: li
             continue
         if len(line) > _LONGEST_WHOLE_LINE and index < len(innocent):
             line = _difference(line, innocent[index])
-        if len(line.strip()) >= shortest and any(map(str.isalnum, line)):
+        if any(map(str.isalnum, line)):
             derived.append(line)
     for line in derived:
-        masker.add(line)
+        if len(piece := line.strip()) >= shortest:
+            masker.add(line)
+        elif not (piece.isdigit() and len(piece) < _SHORTEST_NUMBER):
+            masker.add_word(piece)
     return result
 
 

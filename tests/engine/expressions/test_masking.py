@@ -82,6 +82,19 @@ def test_what_an_expression_makes_of_a_secret_is_masked(host, expression):
     assert host.masker.mask(render(f"{{{{ {expression} }}}}", {}, host)) == MASK
 
 
+def test_a_short_piece_of_a_secret_is_masked_where_it_stands_alone(host):
+    host.secrets = {"CARD": '{"region": "eu", "code": 737, "slot": 1}', "WORD": "xylophone"}
+    template = "{% set card = fromJson(secret('CARD')) %}{{ card.region }} {{ card.code }} {{ card.slot }} queue 17370"
+
+    said, letters = render(template, {}, host), render("{{ secret('WORD') | split('') | first }}", {}, host)
+
+    for masker in (host.masker, Masker(host.masker.values)):
+        assert masker.mask(said) == f"{MASK} {MASK} 1 queue 17370"
+        assert masker.mask_bytes(letters.encode()) == MASK.encode()
+        assert masker.mask_value(["eu", 737, "queue"]) == [MASK, MASK, "queue"] and not masker.holds("queue")
+    assert Masker([*host.masker.values, "eu"]).mask("queue") == f"qu{MASK}e"
+
+
 def test_a_response_that_holds_a_secret_stays_readable(host):
     host.masker.add(TOKEN)
     context = {"body": json.dumps({"token": TOKEN, "status": "shipped", "notes": "word " * 99, "id": 123456})}
