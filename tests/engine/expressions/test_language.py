@@ -23,8 +23,9 @@ from engine.expressions import (
     tree,
 )
 from engine.expressions.catalogue import builtins
+from tests.support.workspace import SHARED, needs_shared
 
-CASES = Path(__file__).parents[3] / "shared/cases/expressions/cases.jsonl"
+CASES = SHARED / "cases/expressions/cases.jsonl"
 CONTEXT = {
     "city": "Oslo",
     "count": 9,
@@ -136,7 +137,7 @@ from engine.expressions import render
 assert render("{{ a.b[0] }} {{ a.c ?? 'x' }}", {"a": {"b": [1]}}) == "1 x"
 print(*sys.modules)
 """
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[2]).split()
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=Path(__file__).parents[3]).split()
 
     assert not {"jinja2", "jq", "babel", "amazon", "regex", "engine.expressions.builtins"} & set(loaded)
 
@@ -176,13 +177,13 @@ def test_the_catalogue_describes_everything():
 
 
 def test_the_manual_names_every_filter_function_and_test():
-    manual = (Path(__file__).parents[2] / "docs/expressions.md").read_text()
+    manual = (Path(__file__).parents[3] / "docs/expressions.md").read_text()
     names = [name for kind in ("filter", "function", "test") for name in builtins(kind)]
 
     assert [name for name in names if f"`{name}`" not in manual and f"`{name}(" not in manual] == []
 
 
-@pytest.mark.skipif(not CASES.exists(), reason="the results recorded from Kestra are not here")
+@needs_shared
 def test_results_recorded_from_kestra_are_reproduced():
     def outcome(case):
         try:
