@@ -2,7 +2,7 @@
 
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
@@ -14,6 +14,7 @@ from typing import Any
 import openpyxl
 from msgspec import Struct
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.utils.datetime import to_excel
 from openpyxl.utils.escape import unescape
 
@@ -47,7 +48,7 @@ def read_sheets(path: Path, layout: Layout) -> Iterator[dict[str, Iterator[Any]]
             check_expansion(sum(entry.file_size for entry in zipfile.ZipFile(file).infolist()), path)
             workbook = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         with closing(workbook):
-            yield {sheet.title: _rows(sheet, layout) for sheet in workbook.worksheets}
+            yield {sheet.title: _rows(sheet, path, layout) for sheet in workbook.worksheets}
 
 
 @contextmanager
@@ -61,8 +62,8 @@ def _as_format_error() -> Iterator[None]:
         raise FormatError(f"the file cannot be read as an Excel workbook ({error})", hint=hint) from None
 
 
-def _rows(sheet: Any, layout: Layout) -> Iterator[Any]:
-    lines = islice(_numbered_values(sheet, layout), layout.skip_rows, None)
+def _rows(sheet: Any, path: Path, layout: Layout) -> Iterator[Any]:
+    lines = islice(_numbered_values(sheet, path, layout), layout.skip_rows, None)
     if not layout.header:
         width = 0
         for _, values in lines:
@@ -81,16 +82,18 @@ def _rows(sheet: Any, layout: Layout) -> Iterator[Any]:
         yield dict(zip(names, values[first:] + [None] * (len(header) - max(len(values), first)), strict=True))
 
 
-def _numbered_values(sheet: Any, layout: Layout) -> Iterator[tuple[int, list[Any]]]:
+def _numbered_values(sheet: Any, path: Path, layout: Layout) -> Iterator[tuple[int, list[Any]]]:
     """Each row that the file holds, without its trailing blanks. Blank rows at the end, only styled, are left out."""
     sheet.reset_dimensions()  # some writers record a wrong size, and openpyxl would stop at it
     blanks: list[int] = []
     first_error: Any = None
-    with _as_format_error():
+    with _as_format_error(), closing(_rows_as_written(path, sheet.title)) as written:
         for number, cells in enumerate(sheet.iter_rows(), 1):
             if number > MAX_ROWS:
                 raise FormatError(f'sheet "{sheet.title}" has more rows than Excel allows')
             values = [_value(cell, layout) for cell in cells]
+            if None in values and (empty := [cell for cell in cells if _lacks_value(cell)]):
+                _refuse_formulas(empty, next(row for place, row in written if place == number), sheet.title)
             if (
                 not first_error
                 and None in values
@@ -106,6 +109,27 @@ def _numbered_values(sheet: Any, layout: Layout) -> Iterator[tuple[int, list[Any
                 yield number, values
             elif cells and not layout.skip_empty_rows:
                 blanks.append(number)
+
+
+def _lacks_value(cell: Any) -> bool:
+    """Whether the cell is in the file for a style or a formula alone. A formula that gave "" is marked as text."""
+    return isinstance(cell, ReadOnlyCell) and cell.value is None and cell.data_type == "n"
+
+
+def _rows_as_written(path: Path, title: str) -> Generator[tuple[int, Any], None, None]:
+    """openpyxl gives results or formulas, never both. This second reading goes only as far as it is asked to."""
+    with path.open("rb") as file, closing(openpyxl.load_workbook(file, read_only=True, keep_links=False)) as workbook:
+        workbook[title].reset_dimensions()
+        yield from enumerate(workbook[title].iter_rows(), 1)
+
+
+def _refuse_formulas(empty: list[Any], written: Any, title: str) -> None:
+    for cell in empty:
+        if written[cell.column - 1].data_type == "f":
+            raise FormatError(
+                f'{cell.coordinate} of sheet "{title}" has a formula that was saved without its result',
+                hint="open the workbook in a spreadsheet program, and save it",
+            )
 
 
 def _value(cell: Any, layout: Layout) -> Any:

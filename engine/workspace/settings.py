@@ -12,6 +12,13 @@ from engine.model.pending import Mismatch
 from engine.model.problems import Source
 from engine.paths import leads_outside
 
+# What pasting from a page or a chat leaves behind, and TOML's own message does not name.
+_PASTED = {
+    "```": "remove the ``` lines around the text",
+    "\u00a0": "the file has a no-break space; type an ordinary space instead",
+    "“": "the file has curly quotes; type straight ones instead",
+}
+
 
 def _is_bucket(address: str) -> None:
     if not address.startswith(("s3://", "gs://")):
@@ -81,7 +88,8 @@ def _read_table(path: Path) -> dict[str, Any]:
     try:
         table = to_data(tomllib.loads(text))
     except (ValueError, LimitError) as error:
-        raise FlowdeckError(f"{path}: {error}") from None
+        hint = next((advice for leftover, advice in _PASTED.items() if leftover in text), None)
+        raise FlowdeckError(f"{path}: {error}", hint=hint) from None
     except RecursionError:
         raise FlowdeckError(f"{path}: its values are nested too deeply") from None
     # TOML's own habit is max_tasks or max-tasks, and Kestra's is maxTasks.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from engine.errors import FlowdeckError
 from engine.model.document import Document
 from engine.model.problems import Source
 from engine.workspace.settings import read_settings
@@ -48,6 +49,16 @@ def test_what_pasting_leaves_behind_is_named(text, cause):
     assert cause in Document(Source(text)).errors[0].hint
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"), [("```toml\n```", "```"), ("port =\u00a01", "no-break space"), ("host = “a”", "curly quotes")]
+)
+def test_what_pasting_leaves_in_the_settings_is_named(workspace, text, cause):
+    with pytest.raises(FlowdeckError) as caught:
+        read_settings(workspace.write("flowdeck.toml", text), {})
+
+    assert cause in caught.value.hint
+
+
 def test_an_emoji_that_json_wrote_in_halves_is_whole():
     assert Document(Source('description: "\\ud83c\\udf89"')).flow.description == "🎉"
 
@@ -64,3 +75,10 @@ def test_values_are_taken_as_people_type_them(workspace):
     done = workspace.cli("run", "test.yaml", "--json", *(f"--input={kind}={text}" for kind, text in typed.items()))
 
     assert '"2026-01-31 true 7 PT5M rows"' in done.stdout, done
+
+
+@pytest.mark.parametrize("charset", ["cp1252", "utf-16"])
+async def test_a_file_in_another_charset_is_not_read_as_other_text(workspace, charset):
+    uri = workspace.put("café".encode(charset))
+
+    assert "is not UTF-8 text" in (await workspace.run(flow(returns("a", f"{{{{ read('{uri}') }}}}")))).error

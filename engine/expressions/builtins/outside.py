@@ -77,7 +77,11 @@ def read(
     file = _existing(frame, path, namespace)
     try:
         limits.check_text(file.stat().st_size)
-        return file.read_bytes().decode("utf-8-sig", errors="replace")
+        return file.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        hint = "save it as UTF-8, or pass its URI to the task in place of its text"
+        raise FlowdeckError(f'line {line} of "{path}" is not UTF-8 text', hint=hint) from None
     except OSError as error:
         raise FlowdeckError(f'cannot read "{path}": {error.strerror}') from None
 

@@ -59,6 +59,11 @@ def test_a_file_that_is_no_workbook_is_refused(tmp_path):
         pass
 
 
+def test_a_formula_without_a_saved_result_is_refused_instead_of_read_as_null(read):
+    with pytest.raises(FormatError, match='B4 of sheet "Sheet" has a formula'):
+        read(["a", "b"], [1, 2], [], [3, "=A4*2"])
+
+
 def test_written_text_is_never_a_formula_and_long_numbers_keep_their_digits(tmp_path):
     row = {
         "f": "=1+1",
