@@ -49,17 +49,12 @@ class NamespaceFiles:
         import filecmp
         import shutil
 
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.{os.getpid()}.part")
-        try:
-            shutil.copyfile(source, draft)
-            if path.exists():
-                shutil.copymode(path, draft)
-                if not filecmp.cmp(path, draft, shallow=False):
-                    shutil.copy2(path, self._place_in_trash(path))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        from engine.workspace.saving import replacing
+
+        with source.open("rb") as content, replacing(path) as draft:
+            shutil.copyfileobj(content, draft)
+            if path.exists() and not filecmp.cmp(path, source, shallow=False):
+                shutil.copy2(path, self._place_in_trash(path))
 
     def discard(self, path: Path) -> None:
         import shutil

@@ -51,7 +51,8 @@ def exit_code(workspace, arguments, moment=None, work=main):
 
 
 def output_of(workspace):
-    return (workspace.root.parent / "output").read_text()
+    path = workspace.root.parent / "output"
+    return path.read_text() if path.exists() else ""
 
 
 def _child(root, environment, arguments, moment, work):

@@ -1,91 +1,25 @@
-"""SIGKILL at seeded moments. FLOWDECK_TEST_KILLS=1000 makes the long run."""
+"""SIGKILL at seeded moments, in runs, saves, writes and purges."""
 
 import os
 import signal
 import sys
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from random import Random
 
 import pytest
 
-from engine.execution.recovery import settle_orphans
-from engine.model.records import PASSED, State
-from engine.store.owners import lock_names
 from engine.workspace.saving import write_atomically
-from tests.guarantees.killing import RandomFlows, exit_code, output_of, processes_of, start
+from tests.guarantees.killing import exit_code, output_of, start
+from tests.guarantees.ordeal import KILLS_PER_SEED, SEEDS, Detached, Ordeal, assert_nothing_is_left
 from tests.support.flows import flow, shell, task
 from tests.support.workspace import wait_until
 
-KILLS_PER_SEED = 5
-SEEDS = int(os.environ.get("FLOWDECK_TEST_KILLS", "20")) // KILLS_PER_SEED
 KILLED = -signal.SIGKILL
 
-
-@pytest.fixture(autouse=True)
-def _private_temporary_folder(workspace, tmp_path):
-    (tmp_path / "tmp").mkdir()
-    workspace.environment["TMPDIR"] = str(tmp_path / "tmp")
-
-
-def assert_nothing_is_left(workspace):
-    """The watchdog ends the processes by itself, and the next command to look settles the rest."""
-    wait_until(lambda: not processes_of(workspace))
-    wait_until(lambda: not settle_orphans(workspace) and not lock_names(workspace.state))
-    database = workspace.store.database
-    assert database.query("PRAGMA integrity_check") == [("ok",)]
-    assert not list(Path(workspace.environment["TMPDIR"]).iterdir())
-    assert not list(workspace.state.glob("owners/*"))
-    assert not database.query("SELECT id FROM executions WHERE has_slot AND state != 'PAUSED'")
-    for execution in workspace.store.executions.newest(1000):
-        if execution.state is not State.PAUSED:
-            assert execution.ended and execution.owner is None
-            assert all(each.ended for each in workspace.store.executions.task_runs(execution.id))
-
-
-class Ordeal:
-    """Takes one execution of a random flow to its end, through kills, and checks the promises after each."""
-
-    def __init__(self, workspace, random, manual_pauses=True):
-        self.workspace, self.flows = workspace, RandomFlows(workspace, random, manual_pauses)
-        self._earlier = {each.id for each in workspace.store.executions.newest(1000)}
-        self._finished = {}
-
-    @property
-    def execution(self):
-        found = self.workspace.store.executions.newest(1, "demo", "main")
-        return found[0] if found and found[0].id not in self._earlier else None
-
-    def next_command(self):
-        if (execution := self.execution) is None:
-            return ["run", "main.yaml"]
-        return {State.FAILED: ["restart", execution.id], State.PAUSED: ["resume", execution.id]}.get(execution.state)
-
-    def see_through(self, process):
-        """Wait for a command, and answer the pauses that only a person can."""
-
-        def is_over():
-            if (execution := self.execution) and execution.state is State.PAUSED and process.is_alive():
-                task_runs = self.workspace.store.executions.task_runs(execution.id)
-                if any(each.state is State.PAUSED and "until#" not in str(each.memory) for each in task_runs):
-                    exit_code(self.workspace, ["resume", execution.id])
-            return not process.is_alive()
-
-        wait_until(is_over, 240)
-        assert "Traceback" not in output_of(self.workspace)
-
-    def check(self):
-        assert_nothing_is_left(self.workspace)
-        executions, effects = self.workspace.store.executions, Counter(self.flows.effects.read_text().split())
-        assert {name: effects[name] for name in self._finished} == self._finished, "a finished task ran again"
-        for execution in executions.newest(1000):
-            assert execution.state is not State.FAILED or "interrupted" in execution.error
-            passed = (each.id for each in executions.task_runs(execution.id) if each.state in PASSED)
-            self._finished |= {name: effects[name] for name in passed}
-        if self.next_command() is None:
-            assert self.execution.state is State.SUCCESS
-            assert len(effects) == self.flows.scripts, "a script was left out, or ran under two task runs"
+pytestmark = pytest.mark.usefixtures("private_temporary_folder")
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))
@@ -101,16 +35,6 @@ def test_a_killed_run_goes_on_with_nothing_lost_repeated_or_left(workspace, seed
             if command[0] == "resume":
                 ordeal.see_through(Detached(workspace))
             ordeal.check()
-
-
-class Detached:
-    """Whichever engine works in the background."""
-
-    def __init__(self, workspace):
-        self._workspace = workspace
-
-    def is_alive(self):
-        return any(self._workspace.store.executions.owners())
 
 
 @pytest.mark.parametrize("seed", range(max(SEEDS // 10, 2)))
@@ -161,11 +85,24 @@ def _save():
     write_atomically(Path("saved.yaml"), sys.argv[1].encode() * 100_000)
 
 
-def test_a_killed_save_leaves_the_old_text_or_the_new(workspace):
-    path = workspace.write("saved.yaml", text := "old")
+@pytest.mark.parametrize("text", ["old", None], ids=["a file that is there", "a new file"])
+def test_a_killed_save_leaves_the_old_text_or_the_new_and_no_draft_outlasts_the_next(workspace, text):
+    path = workspace.write("saved.yaml", text) if text else workspace.root / "saved.yaml"
     for moment in moments(workspace, lambda moment: [moment], work=_save):
-        assert path.read_text() in (text, str(moment) * 100_000)
-        text = path.read_text()
+        before, text = text, path.read_text() if path.exists() else None
+        assert text in (before, str(moment) * 100_000)
+    assert list(workspace.root.iterdir()) == [path]
+
+
+def test_saves_of_one_file_at_the_same_time_each_leave_it_whole(workspace):
+    path = workspace.root / "saved.yaml"
+
+    def save(number):
+        write_atomically(path, bytes([number]) * 100_000)
+        return Counter(path.read_bytes()).most_common(1)[0][1]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(save, range(24))) == {100_000}
 
 
 async def test_a_killed_purge_is_finished_by_the_next(workspace):
