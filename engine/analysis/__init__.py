@@ -7,10 +7,11 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from engine.analysis.checks.inputs import check_inputs
 from engine.analysis.checks.templates import check_templates
 from engine.analysis.outline import Outline
 from engine.model.document import Document
-from engine.model.problems import Problem
+from engine.model.problems import Problem, Source
 
 if TYPE_CHECKING:
     from engine.workspace import Workspace
@@ -26,14 +27,35 @@ def diagnose(
 ) -> list[Problem]:
     """Every problem of a flow, in the order of the text. Nothing is run, and nothing is written.
 
-    With a workspace come the checks against it; `flows` then stands in for a search of its folder.
-    `portable` adds what that version of Kestra would refuse or do differently.
+    With a workspace come the checks against it, and the problems that lie behind a YAML fault; `flows` then stands
+    in for a search of its folder. `portable` adds what that version of Kestra would refuse or do differently.
     """
+    source, problems = document.source, _problems_of(document, workspace, portable, flows)
+    if workspace and document.errors:
+        from engine.analysis.checks.behind_faults import behind_faults
+
+        def problems_of(text: str) -> list[Problem]:
+            return _problems_of(workspace.load(Source(text, source.path)), workspace, portable, flows)
+
+        problems += behind_faults(source.text, problems, problems_of)
+    # What stands in pluginDefaults or under an anchor is met once for each task that uses it.
+    distinct = {(problem.start, problem.code, problem.message): problem for problem in problems}
+    return sorted(distinct.values(), key=lambda problem: problem.start)
+
+
+def _problems_of(
+    document: Document, workspace: "Workspace | None", portable: str | None, flows: "Sequence[FlowFile] | None"
+) -> list[Problem]:
     problems = list(document.problems)
     if document.root is not None:
         outline = Outline(document)
         problems += outline.problems
         problems += check_templates(outline)
+        problems += check_inputs(outline)
+        if document.flow.plugin_defaults:
+            from engine.analysis.checks.plugin_defaults import check_plugin_defaults
+
+            problems += check_plugin_defaults(outline)
         if portable or document.compat == "2.0":
             from engine.analysis.checks.portability import with_portability
 
@@ -46,6 +68,4 @@ def diagnose(
         from engine.analysis.checks.damage import with_damage_explained
 
         problems = with_damage_explained(problems, document)
-    # What stands in pluginDefaults or under an anchor is met once for each task that uses it.
-    distinct = {(problem.start, problem.code, problem.message): problem for problem in problems}
-    return sorted(distinct.values(), key=lambda problem: problem.start)
+    return problems

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from engine.model.problems import Edit, Fix, Problem
 
-_MOST_ROUNDS = 200  # a YAML fault hides all that follows it, so each may take a round of its own
+_MOST_ROUNDS = 200  # no fix behind a YAML fault is safe, so each fault may take a round of its own
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
@@ -17,12 +17,11 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     return "".join(pieces) + text[offset:]
 
 
-def safe_fixes(problems: Iterable[Problem]) -> list[Fix]:
+def compatible(fixes: Iterable[Fix]) -> list[Fix]:
     """Those that can be applied together."""
-    fixes = dict.fromkeys(problem.fix for problem in problems if problem.fix and problem.fix.safe)
     chosen: list[Fix] = []
     reached = -1
-    for fix in sorted(fixes, key=lambda fix: min(edit.start for edit in fix.edits)):
+    for fix in sorted(dict.fromkeys(fixes), key=lambda fix: min(edit.start for edit in fix.edits)):
         if min(edit.start for edit in fix.edits) >= reached:
             chosen.append(fix)
             reached = max(edit.end for edit in fix.edits)
@@ -33,7 +32,7 @@ def fix_all(text: str, diagnose: Callable[[str], list[Problem]]) -> tuple[str, i
     """The text once no safe fix is left, and how many were applied."""
     count, problems = 0, diagnose(text)
     for _ in range(_MOST_ROUNDS):
-        if not (fixes := safe_fixes(problems)):
+        if not (fixes := compatible(each.fix for each in problems if each.fix and each.fix.safe)):
             break
         fixed = apply_edits(text, (edit for fix in fixes for edit in fix.edits))
         left = diagnose(fixed)

@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from engine.analysis.outline import Outline, Site, iteration_of, layout_of, lineage
 from engine.model.document import maps_under
-from engine.model.nodes import Mapping, Node, Scalar
+from engine.model.nodes import Mapping, Node, Scalar, Sequence
 from engine.model.plugin import Plugin, Task
 from engine.model.specs import TaskSpec
 
@@ -15,7 +15,7 @@ from engine.model.specs import TaskSpec
 class Symbol(Struct, gc=False):
     """Something that can be read. Unless it `is_closed`, a run may find more than its `members`.
 
-    `each` is what any index leads to. `place` is where the flow declares it.
+    `each` is what any index leads to. `place` is where the flow declares it. What `is_text` has no members.
     """
 
     doc: str = ""
@@ -23,6 +23,7 @@ class Symbol(Struct, gc=False):
     is_closed: bool = False
     each: "Symbol | None" = None
     place: Node | None = None
+    is_text: bool = False
 
 
 def _record(doc: str, /, **members: str | Symbol) -> Symbol:
@@ -35,13 +36,13 @@ _TASK_RUN = _record(
     startDate="When it started.",
     attemptsCount="How many attempts came before this one.",
     parentId="The id of the task run around it.",
-    value="The current value, in a task directly under a ForEach.",
+    value=Symbol("The current value, in a task directly under a ForEach.", is_text=True),
     iteration="The number of the current value, from 0.",
     items="The URI of the current batch of a ForEachItem.",
 )
 _PARENT = _record(
     "The nearest task around this one that has a value or outputs.",
-    taskrun=_record("Its task run.", value="The loop's current value."),
+    taskrun=_record("Its task run.", value=Symbol("The loop's current value.", is_text=True)),
     outputs="Its outputs.",
 )
 _FIXED = {
@@ -63,7 +64,7 @@ _FIXED = {
     "parents": Symbol("The tasks around this one that have a value or outputs, nearest first.", each=_PARENT),
     "item": _record(
         "The current item of a Loop.",
-        value="Its value.",
+        value=Symbol("Its value.", is_text=True),
         index="Its number, from 0.",
         key="Its key, in a loop over a map.",
         parent="The item of the Loop around this one.",
@@ -129,6 +130,8 @@ class Names:
         variables = Symbol("The flow's variables.", {}, True)
         if isinstance(declared := self.outline.root.entries.get("variables"), Mapping):
             variables.members = _data(declared).members
+        elif isinstance(declared, Sequence):  # an error already, which needs no warnings on top
+            variables.is_closed = False
         for spec in self.outline.tasks:
             if spec.type.endswith(".SetVariables") and (changes := spec.node.entries.get("variables")):
                 keys = changes.keys if isinstance(changes, Mapping) else {"{{": changes}
@@ -160,7 +163,7 @@ class Names:
     def _of_each_task(self, doc: str, inner: Symbol | None) -> Symbol:
         members = {}
         for spec in self.outline.by_id.values():
-            symbol = inner or outputs_of(spec.kind)
+            symbol = inner or _task_outputs(spec)
             for level in lineage(spec)[1:] if spec.parent else ():
                 if layout_of(level.parent) is None:
                     symbol = Symbol()
@@ -192,6 +195,15 @@ def outputs_of(kind: type[Plugin] | None) -> Symbol:
     return Symbol(is_closed=bool(gives_none))
 
 
+def _task_outputs(spec: TaskSpec) -> Symbol:
+    outputs = outputs_of(spec.kind)
+    if spec.type.endswith(".OutputValues") and isinstance(values := spec.node.entries.get("values"), Mapping):
+        named = {key: Symbol(_data(node).doc, place=values.keys[key]) for key, node in values.entries.items()}
+        given = Symbol("The rendered values.", named, not any("{" in key for key in named))
+        return structs.replace(outputs, members={"values": given})
+    return outputs
+
+
 def _typed(annotation: Any, depth: int = 0) -> Symbol:
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
@@ -205,7 +217,7 @@ def _typed(annotation: Any, depth: int = 0) -> Symbol:
     if origin is None and isinstance(annotation, type) and issubclass(annotation, Struct) and depth < 4:
         members = {field.encode_name: _typed(field.type, depth + 1) for field in structs.fields(annotation)}
         return Symbol("", members, is_closed=True)
-    return Symbol()
+    return Symbol(is_text=annotation is str)
 
 
 def _add_inputs(group: Symbol, holder: Mapping) -> None:
@@ -218,7 +230,9 @@ def _add_inputs(group: Symbol, holder: Mapping) -> None:
             level = level.members.setdefault(part, Symbol("A group of inputs.", {}, True))
         about = node.text("description") or node.text("displayName")
         doc = f"{node.text('type') or 'An'} input" + (f": {about.strip()}" if about else ".")
-        level.members[last] = Symbol(doc, {}, "inputs" in node.entries, place=place)
+        level.members[last] = Symbol(
+            doc, {}, "inputs" in node.entries, place=place, is_text=node.text("type") == "STRING"
+        )
         _add_inputs(level.members[last], node)
 
 

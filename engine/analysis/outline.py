@@ -199,9 +199,14 @@ def lineage(spec: TaskSpec) -> list[TaskSpec]:
     return [spec, *spec.ancestors()][::-1]
 
 
+def value_holder(spec: TaskSpec) -> TaskSpec:
+    """The task whose `taskrun.value` this one reads: a WorkingDirectory passes its own on to its children."""
+    return spec.parent if spec.parent and getattr(spec.parent.kind, "shares_folder", False) else spec
+
+
 def loop_value(spec: TaskSpec, loop: TaskSpec) -> str:
     """How a task reads the value of a ForEach around it, which only the task directly under that loop has."""
-    if spec.parent is loop:
+    if value_holder(spec).parent is loop:
         return "taskrun.value"
     between = takewhile(lambda each: each.parent is not loop, spec.ancestors())
     # `parents` leaves out the tasks that have neither a value nor outputs.

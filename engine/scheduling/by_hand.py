@@ -12,8 +12,8 @@ from engine.model.document import Document
 from engine.model.models import model_shape
 from engine.model.specs import Spec, TriggerSpec
 from engine.model.times import format_temporal
+from engine.plugins.common.zones import zone_of
 from engine.plugins.core.trigger.webhook import Webhook
-from engine.plugins.zones import zone_of
 from engine.scheduling.conditions import Occasion
 from engine.scheduling.launches import launch_for, trigger_context
 from engine.scheduling.timetable import Timetable, pick_trigger, read_date, schedules_of

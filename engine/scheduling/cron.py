@@ -47,6 +47,7 @@ FIELDS = (
     Field("month", 1, 12, ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")),
     Field("day of the week", 0, 7, ("SUN", "MON", "TUE", "WED", "THU", "FRI", "SAT")),
 )
+_MONTH_DAYS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 _TERM = r"(?:\*|(\w{1,9})(?:-(\w{1,9}))?)(?:/([0-9]{1,9}))?"
 _QUARTZ = r"\?|[0-9]*L|L-[0-9]+|L?[0-9]*W|\w+#[0-9]"
 
@@ -79,6 +80,14 @@ def read_fields(line: str) -> list[list[Term] | None]:
         None if text == "*" else [_read_term(term, field) for term in text.split(",")]
         for text, field in zip(["0", *texts][-6:], FIELDS, strict=True)
     ]
+
+
+def ever_fires(line: str) -> bool:
+    """False for a line such as that of 30 February."""
+    *_, days, months, weekdays = read_fields(line)
+    if weekdays or not (days and months):
+        return True
+    return min(term.first for term in days) <= max(_MONTH_DAYS[month - 1] for term in months for month in term.values)
 
 
 def _read_term(text: str, field: Field) -> Term:

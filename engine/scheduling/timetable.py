@@ -13,8 +13,8 @@ from engine.model.document import Document
 from engine.model.pending import BROKEN
 from engine.model.specs import TriggerSpec
 from engine.model.times import format_temporal
+from engine.plugins.common.zones import zone_of
 from engine.plugins.core.trigger.schedule import DatedTrigger, Schedule
-from engine.plugins.zones import zone_of
 from engine.scheduling.conditions import Occasion
 from engine.scheduling.cron import Cron
 from engine.workspace import Workspace

@@ -13,7 +13,7 @@ from engine.analysis.spans import quoted_key
 from engine.expressions.catalogue import Builtin, Kind, builtins
 from engine.expressions.parser import TAGS
 from engine.model.document import Document
-from engine.model.nodes import data_of
+from engine.model.nodes import scalars_in
 from engine.model.specs import TaskSpec
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ _PATH = re.compile(
     rf"""(?<![\w.\])-])(?P<root>\w+)(?P<steps>(?>{_STEP})*)(?P<opener>\.|\[\s*['"]?)(?P<typed>[\w.-]*?)\Z"""
 )
 _STORED_NAME = re.compile(r"""\b(kv|secret)\(\s*(?:key\s*=\s*)?(?:\\?(['"])([\w.-]*))?\Z""")
+_PRINTED_OUTPUTS = re.compile(r"""(?:Kestra\.outputs\(|::{\s*\\?"outputs\\?"\s*:)\s*{((?:{{.*?}}|{\w*}|[^{}])*+)""")
 _LOCAL = re.compile(r"{%-?\s*(?:for|set)\s+(\w+)")
 _TAG_NAMES = (*TAGS, "raw", "else", "elseif", "endif", "endfor", "endraw", "endmacro", "endblock", "endfilter")
 _LOOP = {"index": "From 0.", "revindex": "From the end.", "first": "", "last": "", "length": "The number of items."}
@@ -166,13 +167,15 @@ class ExpressionCompleter:
                 value = value.get(key) if isinstance(value, Mapping) else None
             return dict.fromkeys(map(str, value), "") if isinstance(value, Mapping) else {}
         if root == "outputs" and keys[1:] and (source := self._names.outline.by_id.get(keys[0] or "")):
-            declared = source.node.entries.get(keys[-1] or "") if keys[-1] in ("values", "outputFiles") else None
-            names = data_of(declared) if declared else ()
-            return (
-                {name: "" for name in names if re.fullmatch(r"[\w./-]+", str(name))}
-                if isinstance(names, dict | list)
-                else {}
-            )
+            if keys[-1] == "outputs" and self._workspace:
+                from engine.analysis.checks.surroundings import saved_flows, subflow_outputs
+
+                return subflow_outputs(self._names.outline, source, self._workspace, saved_flows(self._workspace)) or {}
+            if keys[-1] == "vars":
+                return dict.fromkeys(_printed_outputs(source), "Printed by its script.")
+            declared = source.node.entries.get("outputFiles") if keys[-1] == "outputFiles" else None
+            names = (each.text for each in scalars_in(declared)) if declared else ()
+            return {name: "" for name in names if re.fullmatch(r"[\w./-]+", name)}
         if root == "loop" and not keys:
             return _LOOP
         if self._workspace and not keys and root == "globals":
@@ -195,6 +198,12 @@ class ExpressionCompleter:
 
     def _offer(self, label: str, kind: CompletionKind, text: str, detail: str = "") -> Completion:
         return Completion(label, kind, self._start, self._end, text, len(text), detail.partition("\n")[0])
+
+
+def _printed_outputs(task: TaskSpec) -> list[str]:
+    """The keys that stand in the task's own text, in `Kestra.outputs({...})` or in a `::{"outputs": {...}}::` line."""
+    printed = (found[1] for each in scalars_in(task.node) for found in _PRINTED_OUTPUTS.finditer(each.text))
+    return [key for text in printed for key in re.findall(r"""(?:^|,)\s*\\?["']?(\w+)\\?["']?\s*:""", text)]
 
 
 def _open_call(lead: str) -> tuple[Builtin, int] | None:

@@ -9,6 +9,7 @@ from engine.model.problems import Edit, Fix, Problem
 
 _STRAIGHT = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'"}
 _CURLY = re.compile("[“”„‘’]")
+_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
 _QUOTED = '(?:[“”„](?:{{.{0,500}?}}|[^“”„])*+[“”"]|"[^“”„"]*[“”]|[‘’](?:{{.{0,500}?}}|[^‘’])*+[‘’])'
 _WHOLE_VALUE = re.compile(rf"({_QUOTED})(?:\s+#.*)?")
 _FLOW_ITEM = re.compile(rf"[\[{{,:]\s*({_QUOTED})\s*(?=[,:\]}}])")
@@ -48,7 +49,8 @@ def _quotes_code(line: Line) -> bool:
     """Whether curly quotes stand in a script, a command or JSON, on a line that has no straight ones around them."""
     is_code = line.block in ("script", "sql", "-") or (not line.block and line.dashes and not line.key)
     is_json = line.block and re.search(r"[“”]\w+[“”]\s*:", line.text)
-    return bool(is_code or is_json) and not re.search(r"[\"']", line.text) and len(_CURLY.findall(line.text)) > 1
+    has_pair = len(_CURLY.findall(_APOSTROPHE.sub("", line.text))) > 1
+    return bool(is_code or is_json) and has_pair and not re.search(r"[\"']", line.text)
 
 
 def _around_values(line: Line) -> list[int]:

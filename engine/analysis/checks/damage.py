@@ -36,4 +36,6 @@ def with_damage_explained(problems: list[Problem], document: Document) -> list[P
         replace(problem, severity="error") if source.position(problem.start)[0] in refused else problem
         for problem in curly
     ]
-    return causes + [problem for problem in problems if source.position(problem.start)[0] not in damaged]
+    unrelated = (problem for problem in problems if source.position(problem.start)[0] not in damaged)
+    # The choices of an input may be damaged on another line than its default.
+    return causes + [problem for problem in unrelated if not (curly and problem.code == "invalid-input")]

@@ -34,6 +34,8 @@ def unusual_spaces(lines: list[Line], document: Document) -> list[Problem]:
     # A parser takes a tab in some places, and a no-break space for a part of the key.
     if not faulty or (document.root and all(line.indent.isascii() for line in faulty)):
         return []
+    if not document.root and document.errors[0].end < faulty[0].start:
+        return []  # no width can be told to fit until that earlier fault is mended
     text = document.source.text
 
     def edits(width: int) -> tuple[Edit, ...]:

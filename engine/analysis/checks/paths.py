@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from itertools import islice
 
-from engine.analysis.names import ROOT_NAMES, Names, Symbol, extra_names
+from engine.analysis.names import ROOT_NAMES, Names, Symbol, extra_names, outputs_of
 from engine.analysis.order import Obstacle, obstacle
-from engine.analysis.outline import Site, iteration_of, layout_of, lineage, loop_value
+from engine.analysis.outline import Site, iteration_of, layout_of, lineage, loop_value, value_holder
 from engine.analysis.reading import Read, reading_of
 from engine.analysis.spans import key_edit, key_span, span_in
 from engine.errors import nearest
@@ -33,6 +33,9 @@ _OBSTACLES: dict[Obstacle, tuple[str, str, str]] = {
     "loop": ("loop-output", "is inside a Loop, which hides its outputs", 'declare them in the Loop\'s "outputs"'),
     "disabled": ("output-not-ready", "is disabled, so it never runs", "give a fallback with ??"),
 }
+_FETCH_TYPES = {"row": "FETCH_ONE", "rows": "FETCH", "uri": "STORE"}
+_OLD_FETCH_KEYS = ("fetch", "fetchOne", "store")
+_TEXT_PROPERTIES = ("length", "size", "empty", "blank", "bytes", "trim", "toUpperCase", "toLowerCase")  # Java's
 _COMMON_OUTPUTS = ("uri", "uris", "body", "value", "values", "row", "rows", "size", "vars", "outputs", "outputFiles")
 
 
@@ -56,6 +59,8 @@ class PathCheck:
             is_own = name in ("vars", "inputs") and not self.site.reads_other_flow
             if is_own and self._check_keys(root) and name == "vars":
                 self._check_rendering()
+            elif name == "trigger" and not self.site.reads_other_flow and self.site.key in ("inputs", "labels"):
+                self._check_keys(outputs_of(self.site.owner.kind))
         elif name == "trigger" and not self.outline.triggers:
             self._check_lacking_trigger(root)
         elif self._check_keys(root):
@@ -93,6 +98,8 @@ class PathCheck:
         """Whether the path leads somewhere, as far as can be told."""
         for index, key in enumerate(self.keys):
             if type(key) is str and key in symbol.members:
+                if key in _FETCH_TYPES and _FETCH_TYPES.keys() <= symbol.members.keys():
+                    self._check_fetch_type(index)
                 symbol = symbol.members[key]
                 if "-" in key and type(self.path.steps[index]) is tree.Key:
                     self._report_hyphen(index)
@@ -100,6 +107,9 @@ class PathCheck:
                 if self._skips_iteration(index, symbol):
                     return False
                 symbol = symbol.each
+            elif symbol.is_text and type(key) is str and key not in _TEXT_PROPERTIES:
+                self._report_unparsed(index)
+                return True
             elif (
                 not symbol.is_closed or type(key) is not str or _is_subtraction(key, symbol) or key in ("size", "empty")
             ):
@@ -130,6 +140,13 @@ class PathCheck:
         elif deeper := next((each for each in ("vars", "values", "outputs", "row") if each in holder.members), None):
             hint = f"{hint}; did you mean {self._before(index)}.{deeper}.{key}?"
         self._report(code, message, span, hint, fix, "hint" if self.read.is_guarded and index else "warning")
+
+    def _report_unparsed(self, index: int) -> None:
+        text = self._before(index)
+        start, end = self._span(self.path.start, self.path.start + len(text))
+        fix = Fix("Parse it with fromJson()", (Edit(start, start, "fromJson("), Edit(end, end, ")")))
+        message = f'{text} is text, so it has no "{self.keys[index]}"'
+        self._report("unparsed-json", message, self._key_span(index), f"if it is JSON, write fromJson({text})", fix)
 
     def _report_hyphen(self, index: int) -> None:
         key = str(self.keys[index])
@@ -179,6 +196,16 @@ class PathCheck:
         message = f'task "{source.id}" runs in the loop "{loop.id}", so its outputs are listed by value'
         self._report("loop-output", message, self._key_span(index), hint, fix)
         return True
+
+    def _check_fetch_type(self, index: int) -> None:
+        """A query gives only one of `row`, `rows` and `uri`."""
+        source = self.outline.by_id.get(str(self.keys[0])) if self.path.name == "outputs" else None
+        if self.read.is_guarded or not (source and source.kind and "fetchType" in model_shape(source.kind).fields):
+            return
+        actual, needed = source.constant("fetch_type"), _FETCH_TYPES[str(self.keys[index])]
+        if actual not in (None, needed) and source.node.entries.keys().isdisjoint(_OLD_FETCH_KEYS):
+            message = f'task "{source.id}" gives no "{self.keys[index]}" with the fetchType {actual}'
+            self._report("unknown-output", message, self._key_span(index), f'give it "fetchType: {needed}"')
 
     def _check_output_files(self, source: TaskSpec, index: int) -> None:
         if not source.kind or "outputFiles" not in model_shape(source.kind).fields:
@@ -231,7 +258,7 @@ class PathCheck:
             if "item" not in repeats:
                 hint = "the value of a ForEach is taskrun.value" if "each" in repeats else None
                 self._report("loop-value", "there is no item here, outside any Loop", self._whole(), hint)
-        elif repeats[-1] != "each":
+        elif iteration_of(value_holder(reader)) != "each":
             loops = [spec.parent for spec in around if spec.parent and iteration_of(spec) == "each"]
             meant = loop_value(reader, loops[-1]) if loops else "item.value" if "item" in repeats else None
             span = self._span(self.path.start, self.path.steps[0].end)

@@ -5,12 +5,14 @@ from collections.abc import Iterator, Sequence
 from time import monotonic
 from weakref import WeakKeyDictionary
 
+from engine.analysis.checks.inputs import check_given
 from engine.analysis.outline import Outline, called_flow
-from engine.analysis.spans import span_in
+from engine.analysis.reading import reading_of
+from engine.analysis.spans import key_edit, key_span, span_in
 from engine.errors import FlowdeckError, did_you_mean, nearest
 from engine.expressions import is_template
 from engine.model import nodes
-from engine.model.document import Document, flat_inputs
+from engine.model.document import Document, flat_inputs, maps_under
 from engine.model.models import model_shape
 from engine.model.nodes import Mapping, Node, Scalar
 from engine.model.problems import Edit, Fix, Problem
@@ -38,6 +40,10 @@ def check_surroundings(outline: Outline, workspace: Workspace, flows: Sequence[F
         called = called_flow(spec, outline.document.flow.namespace)
         if called and not is_template("".join(called)):
             yield from _check_subflow(spec, called, workspace, flows)
+            if (declared := subflow_outputs(outline, spec, workspace, flows)) is not None:
+                yield from _check_subflow_outputs(outline, spec, declared)
+    for trigger in (spec for spec in outline.triggers if spec.type.endswith(".Flow")):
+        yield from _check_upstream_flows(trigger.written, flows)
     if "kv" in outline.text or "secret" in outline.text:
         yield from _check_keys(outline.document, workspace)
     yield from _check_passwords(outline, outline.root)
@@ -59,6 +65,18 @@ def saved_flow(workspace: Workspace, flows: Sequence[FlowFile], name: tuple[str,
         return workspace.flows.load(path) if path else None
     except FlowdeckError:
         return None
+
+
+def subflow_outputs(
+    outline: Outline, spec: TaskSpec, workspace: Workspace, flows: Sequence[FlowFile]
+) -> dict[str, str] | None:
+    """The type of each output of the flow that a Subflow task calls, by name. None if that cannot be told."""
+    called = called_flow(spec, outline.document.flow.namespace)
+    is_plain = spec.type.endswith(".Subflow") and spec.node.entries.keys().isdisjoint(("outputs", "revision"))
+    child = saved_flow(workspace, flows, called) if called and is_plain else None
+    if child is None or child.root is None or child.errors:
+        return None
+    return {each.text("id") or "": each.text("type") or "" for each in maps_under(child.root, "outputs")}
 
 
 def kv_keys(workspace: Workspace, namespace: str, inherits: bool) -> dict[str, str]:
@@ -88,36 +106,60 @@ def _check_duplicates(outline: Outline, workspace: Workspace, flows: Sequence[Fl
         yield Problem("warning", "duplicate-flow", message, place.start, place.end, "rename one of them")
 
 
+def _missing_flow(code: str, wanted: tuple[str, str], place: Node, flows: Sequence[FlowFile]) -> Problem:
+    name = ".".join(wanted)
+    likely = nearest(wanted[1], (file.id for file in flows if file.namespace == wanted[0]))
+    hint = f'did you mean "{likely}"?' if likely else did_you_mean(name, (file.name for file in flows))
+    fix = replacement(place, likely) if likely and isinstance(place, Scalar) and place.text == wanted[1] else None
+    return Problem("hint", code, f'there is no flow "{name}" in this workspace', place.start, place.end, hint, fix)
+
+
 def _check_subflow(
     spec: TaskSpec, called: tuple[str, str], workspace: Workspace, flows: Sequence[FlowFile]
 ) -> Iterator[Problem]:
     name, place = ".".join(called), spec.written.entries.get("flowId", spec.anchor)
     if (child := saved_flow(workspace, flows, called)) is None:
-        likely = nearest(called[1], (file.id for file in flows if file.namespace == called[0]))
-        hint = f'did you mean "{likely}"?' if likely else did_you_mean(name, (file.name for file in flows))
-        fix = replacement(place, likely) if likely and isinstance(place, Scalar) and place.text == called[1] else None
-        message = f'there is no flow "{name}" in this workspace'
-        yield Problem("hint", "missing-subflow", message, place.start, place.end, hint, fix)
+        yield _missing_flow("missing-subflow", called, place, flows)
         return
     given = spec.node.entries.get("inputs") or Mapping({}, {}, 0, 0)
     if child.errors or not isinstance(given, Mapping) or any(map(is_template, given.keys)):
         return
     declared = flat_inputs(child.flow.inputs)
-    supplied = {each for each in declared for key in given.keys if each == key or each.startswith(f"{key}.")}
-    for key, node in given.keys.items():
-        if not any(each == key or each.startswith(f"{key}.") for each in supplied) and node.start >= 0:
-            likely = nearest(key, declared.keys() - supplied)
-            supplied.add(likely or "")
-            hint = f'did you mean "{likely}"?' if likely else f"it takes {', '.join(declared) or 'none'}"
-            fix = replacement(node, likely) if likely else None
-            yield Problem("warning", "subflow-input", f'"{name}" has no input "{key}"', node.start, node.end, hint, fix)
+    supplied = yield from check_given(given, declared, "subflow-input", f'"{name}"')
     for key, each in declared.items():
         has_value = each.defaults or each.depends_on or getattr(each, "auto_select_first", False)
         if each.required and not has_value and key not in supplied:
-            message = f'"{name}" needs the input "{key}"'
-            yield Problem(
-                "warning", "subflow-input", message, place.start, place.end, 'add it to this task\'s "inputs"'
-            )
+            message, hint = f'"{name}" needs the input "{key}"', 'add it to this task\'s "inputs"'
+            yield Problem("warning", "subflow-input", message, place.start, place.end, hint)
+
+
+def _check_subflow_outputs(outline: Outline, spec: TaskSpec, declared: dict[str, str]) -> Iterator[Problem]:
+    for site in (site for site in outline.sites if spec.id in site.node.text and not site.reads_other_flow):
+        for read in reading_of(site.node.text, outline.document.compat).reads:
+            if read.path.name != "outputs" or read.keys[:1] != (spec.id,) or "outputs" not in read.keys[1:-1]:
+                continue
+            index = read.keys.index("outputs", 1) + 1
+            key, step = read.keys[index], read.path.steps[index]
+            if (
+                isinstance(key, str)
+                and key not in declared
+                and ((likely := nearest(key, declared)) or not read.is_guarded)
+            ):
+                hint = f'did you mean "{likely}"?' if likely else f"it gives {', '.join(declared) or 'none'}"
+                fix = Fix(f'Write "{likely}"', (key_edit(outline.text, site.node, step, likely),)) if likely else None
+                message = f'the flow that "{spec.id}" calls has no output "{key}"'
+                yield Problem("warning", "unknown-output", message, *key_span(outline.text, site.node, step), hint, fix)
+
+
+def _check_upstream_flows(node: Node, flows: Sequence[FlowFile]) -> Iterator[Problem]:
+    """A Flow trigger that waits for a misspelt flow never fires, and never fails."""
+    if isinstance(node, Mapping):
+        wanted = node.text("namespace") or "", node.text("flowId") or ""
+        is_named = all(wanted) and not is_template("".join(wanted))
+        if is_named and not any((file.namespace, file.id) == wanted for file in flows):
+            yield _missing_flow("missing-flow", wanted, node.entries["flowId"], flows)
+    for child in () if isinstance(node, Scalar) else node.entries.values() if isinstance(node, Mapping) else node.items:
+        yield from _check_upstream_flows(child, flows)
 
 
 def _check_keys(document: Document, workspace: Workspace) -> Iterator[Problem]:
@@ -127,7 +169,7 @@ def _check_keys(document: Document, workspace: Workspace) -> Iterator[Problem]:
     for use in (use for use in uses if use.needs and not (use.kind == "kv" and use.name in set_here)):
         if (reach := (use.kind, use.namespace, use.inherits)) not in known:
             known[reach] = list(kv_keys(workspace, *reach[1:])) if use.kind == "kv" else secret_names(workspace)
-        if use.name in known[reach]:
+        if use.name in known[reach] or is_template(use.name):
             continue
         line = document.source.offset(use.line)
         found = re.compile(rf"(?i)(?<![\w.-]){re.escape(use.name)}(?![\w.(-])").search(document.source.text, line)

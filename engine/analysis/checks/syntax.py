@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from engine.analysis.checks.dates import DATE_FILTERS, check_date_call
 from engine.analysis.outline import Outline, Site
 from engine.analysis.reading import Reading
 from engine.analysis.spans import span_in
@@ -23,7 +24,10 @@ def check_syntax(outline: Outline, site: Site, reading: Reading) -> Iterator[Pro
         if error.start == found.start() + 1 if error else _opens_comment(reading, found.start() + 1):
             yield _shell_length(outline, site, found)
             return
-    if error:
+    if error and (opened := _left_open(text, error.start)) is not None:
+        span = span_in(outline.text, site.node, opened, text.index("\n", opened))
+        yield Problem("warning", "expression-syntax", "this expression is never closed", *span, "end it with }}")
+    elif error:
         span = span_in(outline.text, site.node, error.start, error.end)
         yield Problem("warning", "expression-syntax", error.message, *span, error.hint)
     for call in reading.calls:
@@ -36,6 +40,13 @@ def check_syntax(outline: Outline, site: Site, reading: Reading) -> Iterator[Pro
 
 def name_span(outline: Outline, site: Site, call: tree.Invocation) -> tuple[int, int]:
     return span_in(outline.text, site.node, call.name_start, call.name_start + len(call.name))
+
+
+def _left_open(text: str, noticed: int) -> int | None:
+    """The `{{` of an earlier line that has no `}}`, which the parser notices only in the text that follows."""
+    opened = text.rfind("{{", 0, noticed)
+    is_open = opened >= 0 and "}}" not in text[opened + 2 :].partition("{{")[0]
+    return opened if is_open and "\n" in text[opened:noticed] else None
 
 
 def _opens_comment(reading: Reading, index: int) -> bool:
@@ -89,6 +100,9 @@ def _check_arguments(outline: Outline, site: Site, call: tree.Invocation, builti
         elif builtin.name == "replace" and [each.name for each in call.arguments] == [None, None]:
             fix = _pairs_as_map(outline, site, *call.arguments)
         yield Problem("warning", "invalid-argument", error.message, *span, error.hint, fix)
+    else:
+        if builtin.kind == "filter" and builtin.name in DATE_FILTERS:
+            yield from check_date_call(outline, site, call, builtin)
 
 
 def _pairs_as_map(outline: Outline, site: Site, old: tree.Argument, new: tree.Argument) -> Fix | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from engine.analysis.checks.braces import check_braces, check_nested
 from engine.analysis.checks.paths import PathCheck
 from engine.analysis.names import Names
 from engine.analysis.outline import Outline, Site
@@ -11,8 +12,8 @@ from engine.model.problems import Problem
 
 
 def check_templates(outline: Outline) -> list[Problem]:
-    problems: list[Problem] = []
     names, compat = Names(outline), outline.document.compat
+    problems = list(check_braces(names))
     for site in _rendered_sites(outline):
         reading = reading_of(site.node.text, compat)
         if reading.error or reading.calls or "${#" in site.node.text:
@@ -20,6 +21,7 @@ def check_templates(outline: Outline) -> list[Problem]:
             from engine.analysis.checks.syntax import check_syntax
 
             problems += check_syntax(outline, site, reading)
+            problems += check_nested(outline, site, reading)
         for read in reading.reads:
             PathCheck(names, site, read, problems).run()
     return problems

@@ -107,6 +107,19 @@ def test_properties_that_are_there_already_are_not_offered():
     assert not {"id", "type", "level"} & set(labels)
 
 
+@pytest.mark.parametrize(
+    "script",
+    [
+        "Kestra.outputs({'price': f'{a}', 'day': now()})",
+        """echo '::{"outputs":{"price":{{ inputs.day }},"day":"12:30"}}::'""",
+    ],
+)
+def test_the_outputs_that_a_script_prints_are_offered(script):
+    typed = f"    type: $Shell\n    commands:\n      - >\n        {script}\n  - id: next\n{LOG}"
+
+    assert [offer.label for offer in offers(typed + "message: {{ outputs.here.vars.¦")] == ["price", "day"]
+
+
 def test_only_upstream_tasks_are_offered():
     assert [offer.label for offer in offers(LOG + 'message: "{{ outputs.¦')] == ["first", "each", "inner"]
 

@@ -7,7 +7,7 @@ import pytest
 from engine.analysis import diagnose
 from engine.analysis.fixing import fix_all
 from engine.model.yaml import load_yaml
-from tests.support.analysis import faults, fixed, flow, load
+from tests.support.analysis import faults, fixed, flow, load, spans
 from tests.support.workspace import SHARED, needs_shared
 
 SOUND = flow("""
@@ -104,9 +104,13 @@ def test_curly_quotes_in_prose_and_in_strings_are_left_alone():
           - id: a
             type: $Log
             message: It’s “fine”, {{ 'isn’t it' }}
+          - id: b
+            type: $Shell
+            commands:
+              - date  # l’heure d’été
     """)
 
-    assert faults(text) == []
+    assert diagnose(load(text)) == []
 
 
 def test_where_every_quote_was_curled_those_in_commands_are_straightened_too():
@@ -166,3 +170,27 @@ def test_the_pasted_tutorials_become_the_clean_ones():
 
     assert mend(curly) == next(tutorials.glob("gcp-etl/03*")).read_text()
     assert load_yaml(mend(flat)) == load_yaml(next(tutorials.glob("gcp-etl/02*")).read_text())
+
+
+def test_the_problems_behind_yaml_faults_are_reported_with_them(workspace):
+    slips = {'"{{ render(vars.file) }}"': "{{ render(vars.fiel) }}", "level: ": "level ", "    timeout": "\ttimeuot"}
+    text = SOUND
+    for sound, typed in slips.items():
+        text = text.replace(sound, typed)
+
+    problems = diagnose(load(text), workspace)
+
+    assert spans(text, problems) == [
+        ("unquoted-expression", "{{ render(vars.fiel) }}"),
+        ("unknown-variable", "fiel"),
+        ("yaml-syntax", "level"),
+        ("tab", "\t"),
+        ("unknown-property", "timeuot"),
+    ]
+    assert fixed(text, problems[-1]) == text.replace("timeuot", "timeout")
+
+
+def test_a_half_typed_line_draws_one_problem(workspace):
+    text = SOUND.replace("    level: INFO", "    lev")
+
+    assert spans(text, diagnose(load(text), workspace)) == [("yaml-syntax", "lev")]

@@ -274,3 +274,9 @@ def test_plain_paths_are_checked_without_loading_the_filters():
     text = flow('tasks: [{id: a, type: $Return}, {id: b, type: $Log, message: "{{ outputs.a.value }}"}]')
 
     assert subprocess.check_output([sys.executable, "-c", script, text], text=True) == "[]\n"
+
+
+def test_an_expression_left_open_in_a_script_is_reported_on_its_own_line():
+    text = flow("tasks:\n  - id: a\n    type: $Return\n    format: |\n      a {{ flow.\n      print(1) {{ flow.id }}\n")
+
+    assert spans(text, faults(text)) == [("expression-syntax", "{{ flow.")]

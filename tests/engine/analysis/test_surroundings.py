@@ -34,6 +34,25 @@ def test_a_subflow_must_exist_and_take_the_inputs_that_it_is_given(workspace):
     assert "{day: 2026" in fixed(text, misspelt)
 
 
+def test_a_subflow_must_give_the_outputs_that_are_read_and_an_upstream_flow_must_exist(workspace):
+    workspace.save_flow(CHILD + "    outputs: [{id: total, type: INT, value: 1}]\n")
+    text = flow("""
+        tasks:
+          - {id: a, type: $Subflow, namespace: demo, flowId: child, inputs: {day: today, region: eu}}
+          - {id: b, type: $Log, message: "{{ outputs.a.outputs.total }} {{ outputs.a.outputs.totl }}"}
+        triggers:
+          - id: after
+            type: io.kestra.plugin.core.trigger.Flow
+            dependsOn: [{namespace: demo, flowId: child}, {namespace: demo, flowId: chlid}]
+    """)
+
+    assert spans(text, check(workspace, text)) == [
+        ("invalid-input", "today"),
+        ("unknown-output", "totl"),
+        ("missing-flow", "chlid"),
+    ]
+
+
 def test_keys_and_secrets_that_are_not_set_are_hints(workspace):
     text = flow("""
         tasks:

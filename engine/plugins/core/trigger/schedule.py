@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from engine.model.base import NOT_NEGATIVE, VERBATIM, Checked, Later, Model
 from engine.model.nodes import Mapping, Scalar
+from engine.plugins.common.zones import zone_of
 from engine.plugins.core.trigger.base import TriggerWithInputs, refuse_multiple_conditions
-from engine.plugins.zones import zone_of
-from engine.scheduling.cron import read_fields
+from engine.scheduling.cron import ever_fires, read_fields
 
 if TYPE_CHECKING:
     from engine.model.flow import Flow
@@ -67,6 +67,13 @@ class Schedule(DatedTrigger, tag="io.kestra.plugin.core.trigger.Schedule"):
             raise ValueError('a cron line of 6 fields needs "withSeconds: true"')
         if fields == 5 and self.with_seconds:
             raise ValueError('with "withSeconds", the cron line needs 6 fields, the seconds first')
+
+    @classmethod
+    def check(cls, spec: "Spec", flow: "Flow", reader: "Reader") -> None:
+        super().check(spec, flow, reader)
+        if not ever_fires(spec.constant("cron")):
+            message = "no month of this cron line has that day, so it never fires"
+            reader.report("warning", "never-fires", message, spec.node.entries["cron"], 'to stop it, use "disabled"')
 
 
 class ScheduleOnDates(DatedTrigger, tag="io.kestra.plugin.core.trigger.ScheduleOnDates"):
