@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from engine.analysis import diagnose
 from engine.errors import FlowdeckError, TaskError
 from engine.expressions import ExpressionError, Host, render
+from engine.expressions.catalogue import builtins
 from engine.masking import Masker
 from engine.model.document import Document
 from engine.model.kv_values import typed_value
@@ -92,6 +93,9 @@ SAMPLES = {
         "{% macro m(x=1) %}{{ x }}{% endmacro %}{% set y = m() %}{# note #}{% raw %}{{ y }}{% endraw %}",
         "{{ now() | dateAdd(-1, 'DAYS') | date('yyyy') }}",
         "{{ s | replace({'t.': '$0'}, regexp=true) }} {{ s.length() }}",
+        *(f"{{{{ s | {name}(n, 'x') }}}} {{{{ a.b | {name} }}}}" for name in builtins("filter")),
+        *(f"{{{{ {name}(s, n) }}}}" for name in builtins("function")),
+        *(f"{{{{ s.{name}(1) }}}}" for name in builtins("method")),
     ],
     flow: [path.read_text(encoding="utf-8") for path in _EXAMPLES],
     date_pattern: [

@@ -2,7 +2,10 @@
 
 import os
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from engine.execution.recovery import settle_orphans
 from engine.model.records import PASSED, State
@@ -80,4 +83,8 @@ class Detached:
         self._workspace = workspace
 
     def is_alive(self):
-        return any(self._workspace.store.executions.owners())
+        def is_engine(process):
+            with suppress(psutil.Error):
+                return "engine.execution.detached_process" in process.cmdline()
+
+        return any(map(is_engine, processes_of(self._workspace)))

@@ -32,8 +32,8 @@ def test_a_killed_run_goes_on_with_nothing_lost_repeated_or_left(workspace, seed
             process = start(workspace, command, random.randint(1, random.choice([40, 150, 300])) if is_doomed else None)
             ordeal.see_through(process)
             kills += process.exitcode == KILLED
-            if command[0] == "resume":
-                ordeal.see_through(Detached(workspace))
+            # A resume that finds the owner dead starts an engine, also one that was meant for the killed command.
+            ordeal.see_through(Detached(workspace))
             ordeal.check()
 
 
