@@ -1,5 +1,6 @@
 """The terminal app: its shell, and one package for each screen."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -12,6 +13,8 @@ def launch(workspace: Workspace, file: Path | None = None) -> int:
     from app.tui.shell.preferences import Preferences
 
     preferences = Preferences.load()
+    for name in ("COLUMNS", "LINES"):  # Where these are exported, Textual would believe them over the terminal.
+        os.environ.pop(name, None)
     # While a thread analyses or imports, a keystroke waits this long for the interpreter at each step.
     sys.setswitchinterval(0.0005)
     while True:

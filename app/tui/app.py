@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_LONGEST_QUOTED = 60
+
 # Each is imported when it is first shown.
 SECTIONS = {
     "flows": "app.tui.flows.screen:FlowsScreen",
@@ -122,13 +124,19 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
         if self.page:
             self.page.footer.announce(message, severity)
 
+    def withdraw_notice(self) -> None:
+        """What was said of one action must not seem to be about the next."""
+        if self.page:
+            self.page.footer.withdraw()
+
     def copy_to_clipboard(self, text: str) -> None:
         from app.tui.shell.terminal import copy_through_tmux
 
         super().copy_to_clipboard(text)
         if not self.is_headless:
             copy_through_tmux(text)
-        self.notify(f"Copied {count(len(text), 'character')}")
+        is_brief = 0 < len(text) <= _LONGEST_QUOTED and text.isprintable()
+        self.notify(f"Copied {text if is_brief else count(len(text), 'character')}")
 
     @property
     def page(self) -> Page | None:
@@ -196,17 +204,23 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
 
     # Actions
 
+    def _turn_to(self, section: str) -> None:
+        """A section is as it was left. Asked for while it is in view, it goes back to its first screen."""
+        while section == self.current_mode and len(self.screen_stack) > 1:
+            self.pop_screen()
+        self.switch_mode(section)
+
     def do_show_flows(self) -> None:
-        self.switch_mode("flows")
+        self._turn_to("flows")
 
     def do_show_executions(self) -> None:
-        self.switch_mode("executions")
+        self._turn_to("executions")
 
     def do_show_kv(self) -> None:
-        self.switch_mode("kv")
+        self._turn_to("kv")
 
     def do_show_triggers(self) -> None:
-        self.switch_mode("triggers")
+        self._turn_to("triggers")
 
     def do_quit(self) -> None:
         self.leave(None)

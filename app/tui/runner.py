@@ -75,7 +75,7 @@ class Runner:
         options.only = task_id if only else None
         was_held = live.held
         started = await self.ask(Replay(execution.id, begin, FlowText(document.source.text, str(path)), options))
-        if was_held:
+        if was_held and not only:
             control.kill(self._workspace, execution.id)
         return started
 
@@ -134,6 +134,13 @@ class Runner:
             setup.breakpoints = {new if name == old else name: point for name, point in setup.breakpoints.items()}
             setup.mocks = {new if name == old else name: mock for name, mock in setup.mocks.items()}
             self.keep(flow_name)
+
+    def rename_flow(self, old: str, new: str) -> None:
+        """Take a flow's remembered inputs, breakpoints and mocks along to its new name."""
+        if (setup := self.setup(old)) != Setup():
+            self._setups[old], self._setups[new] = Setup(), setup
+            self.keep(old)
+            self.keep(new)
 
     def count_mocks(self, flow_name: str) -> None:
         """Say in the header how many of a flow's tasks will not really run."""

@@ -16,6 +16,7 @@ from widgets.editor.indenting import (
     indent_after,
     indent_of_dash,
     read_line,
+    rows_to_blank,
     shifted,
 )
 
@@ -57,6 +58,9 @@ class CodeEditor(Area):
             else:
                 self.action_delete_left()
             self.after_typing("")
+        elif event.key in ("enter", "tab") and (blank := self._next_blank(event.key)):
+            self.move_cursor(blank)
+            self.after_typing(" ")
         elif event.key == "enter":
             self._break_line()
         elif event.key == "tab" and self.selection.is_empty:
@@ -67,6 +71,16 @@ class CodeEditor(Area):
             return False
         return True
 
+    def _next_blank(self, key: str) -> Location | None:
+        """From the end of a value, the next that a completion left to be filled in. Enter goes only one row down."""
+        (row, column), lines = self.cursor_location, self.sheet.lines
+        here = read_line(lines[row])
+        is_done = self.selection.is_empty and column == len(lines[row]) and here.key and here.value
+        if not is_done or here.opens_block or self.sheet.highlighter.language(row) != "yaml":
+            return None
+        down = rows_to_blank(lines[row + 1 : row + 4], here.column)
+        return (row + down, len(lines[row + down])) if down == 1 or (down and key == "tab") else None
+
     def _put(self, text: str) -> None:
         self.replace(text, *self.selection, maintain_selection_offset=False)
 
@@ -75,7 +89,7 @@ class CodeEditor(Area):
         line, is_plain = self.sheet[row], self.selection.is_empty
         if is_plain and character == ")" == line[column : column + 1] and line.count("(") == line.count(")"):
             self.move_cursor((row, column + 1))  # A completed function comes with its closing bracket.
-        elif is_plain and character == "-" and line.isspace() and self.sheet.highlighter.language(row) == "yaml":
+        elif is_plain and character == "-" and line.isspace() and self.sheet.highlighter.is_yaml_at(row, column):
             indent = indent_of_dash(self.sheet.lines[:row], column)
             self.replace(" " * indent + "-", (row, 0), (row, column), maintain_selection_offset=False)
         else:

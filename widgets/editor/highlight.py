@@ -65,6 +65,13 @@ class Highlighter:
         first = read_line(self._lines[head])
         return self._language_at(head, first) if head < row and first.opens_block else "yaml"
 
+    def is_yaml_at(self, row: int, column: int) -> bool:
+        """Whether what is typed at a column of a blank row is YAML. Far enough to the left, it ends a block of text."""
+        if self.language(row) == "yaml":
+            return True
+        floor = read_line(self._lines[self._head_of(row)]).continued_past if self._language == "yaml" else None
+        return floor is not None and column <= floor
+
     def _head_of(self, row: int) -> int:
         heads, lines = self._heads, self._lines
         if row >= len(heads):

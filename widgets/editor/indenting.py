@@ -65,6 +65,16 @@ def indent_of_dash(above: Sequence[str], indent: int) -> int:
     return indent
 
 
+def rows_to_blank(below: Sequence[str], column: int) -> int:
+    """How far down the next property's value is, if it stands at `column` and is still empty; else 0."""
+    first, second, third = (read_line(text) for text in (*below, "", "", "")[:3])
+    if not first.key or first.indent != column or first.column != column:
+        return 0
+    if below[0].endswith(": ") and not first.value and second.column <= column:
+        return 1
+    return 2 if first.opens_block and second.blank and third.indent <= column < second.indent else 0
+
+
 def shifted(lines: list[str], direction: int) -> list[str]:
     """The lines indented by one step, or unindented."""
     if direction > 0:

@@ -23,10 +23,16 @@ class Popup(ChoiceList):
     }
     """
 
-    def __init__(self, editor: CodeEditor, accept: Callable[[int], None], explain: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        editor: CodeEditor,
+        accept: Callable[[int], None],
+        explain: Callable[[int], None],
+        after_closing: Callable[[], None],
+    ) -> None:
         """`accept` is given the row that is chosen, and `explain` each row that the cursor comes to."""
         super().__init__()
-        self._editor, self._accept, self._explain = editor, accept, explain
+        self._editor, self._accept, self._explain, self._after_closing = editor, accept, explain, after_closing
         self._eager = False
 
     def open(self, rows: Sequence[Row], *, typed: int, eager: bool) -> None:
@@ -55,6 +61,7 @@ class Popup(ChoiceList):
         if self._editor.intercept:
             self.display = False
             self._editor.intercept = None
+            self._after_closing()
 
     def _take(self, key: str) -> bool:
         if self.steer(key):

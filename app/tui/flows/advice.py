@@ -1,22 +1,21 @@
-"""The engine's advice names commands. Someone in the app is told the keys that do the same."""
+"""Some of the analysis's hints name a command. Someone in the app is told the key that does the same."""
 
-import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from app.tui.shell.keyboard import Keyboard
+    from engine.model.problems import Problem
 
-_REWORDINGS = (
-    (r"run: flowdeck validate --fix", "press {complete} there for the fix"),
-    (r"set it with: flowdeck kv set \S+ \S+ VALUE", "set it on screen {show_kv}"),
-    (r"set it with: flowdeck secret set \w+", "set it on screen {show_kv}, under Secrets"),
-    (r"store it with: flowdeck secret set \w+", "store it as a secret on screen {show_kv}"),
-)
+UNSET_CODES = ("missing-kv", "missing-secret")
+_DAMAGE_CODES = ("tab", "unusual-space", "lost-indentation", "curly-quotes")
 
 
-def in_the_app(advice: str, keyboard: "Keyboard") -> str:
-    keys = {action: keyboard.keys_of(action) for action in ("complete", "show_kv")}
-    for command, wording in _REWORDINGS:
-        if found := re.search(command, advice):
-            advice = advice.replace(found[0], wording.format_map(keys))
-    return advice
+def advice_for(problem: "Problem", keyboard: "Keyboard") -> str | None:
+    key = keyboard.keys_of("complete")
+    if problem.code in UNSET_CODES and not problem.fix:
+        return f"{key} on this line sets it"
+    if problem.code in _DAMAGE_CODES and problem.fix and problem.fix.safe:
+        return f"{key} on this line mends it"
+    if problem.code == "plain-password":
+        return "read it from a secret, as in {{ secret('NAME') }}"
+    return problem.hint

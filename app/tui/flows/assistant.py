@@ -63,6 +63,10 @@ class Assistant:
         self._not_before = 0
         await self._idle.wait()
 
+    async def at_rest(self) -> None:
+        """Wait for a pause in typing, and for the study that follows it."""
+        await self._idle.wait()
+
     async def run(self) -> None:
         while True:
             if not self._wanted.is_set():

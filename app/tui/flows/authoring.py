@@ -3,19 +3,19 @@
 Importing this imports the analysis, so the screen does it after its first frame.
 """
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from app.tui.flows.completing import Completing
 from app.tui.flows.docs import Docs
-from app.tui.flows.study import Study
+from app.tui.flows.remedies import Remedy, remedies_for
+from app.tui.flows.study import Finding, Study
 from app.tui.shell.dialogs import Prompt
 from engine.analysis import diagnose
 from engine.analysis.assist.navigation import definition, named_at, rename
 from engine.analysis.fixing import apply_edits, fix_all
 from engine.errors import FlowdeckError
 from engine.model.document import Document
-from engine.model.problems import Edit, Problem, Source
+from engine.model.problems import Problem, Source
 from engine.model.records import State
 from widgets.units import count
 
@@ -53,9 +53,6 @@ class Authoring:
         node = view.current if view.has_focus else None
         return self._editor.index((node.first, node.column) if node else self._editor.cursor_location)
 
-    def apply(self, edits: Iterable[Edit]) -> None:
-        self._editor.rewrite(apply_edits(self._editor.text, edits))
-
     async def do_help(self) -> None:
         from app.tui.shell.help import Help
 
@@ -76,7 +73,7 @@ class Authoring:
         errors = [finding.start for finding in study.findings if finding.rank == 0]
         failure = None if errors else self._screen.marks.failure()
         if failure and (failure.task_id != self._screen.task_id or not study.findings):
-            self._screen.go_to_task(failure.task_id)
+            self._screen.navigator.go_to_task(failure.task_id)
             self._app.notify(failure.reason, severity="error")
         elif places := errors or [finding.start for finding in study.findings]:
             self._editor.go_to(*next((place for place in places if place > here), places[0]))
@@ -84,9 +81,15 @@ class Authoring:
             self._screen.show_below(self._screen.problems_pane)
         self._screen.editor_pane.enter()
 
-    async def fix(self, problem: Problem) -> None:
-        if problem.fix and any(finding.problem == problem for finding in (await self._study()).findings):
-            self.apply(problem.fix.edits)
+    def remedies(self, finding: Finding | None) -> list[Remedy]:
+        return remedies_for(finding, self._screen) if finding and self._screen.assistant.is_current else []
+
+    def remedies_here(self) -> list[Remedy]:
+        return self.remedies(self._screen.assistant.finding_here())
+
+    async def fix(self, finding: Finding) -> None:
+        if finding in (await self._study()).findings and (remedies := self.remedies(finding)):
+            self._app.keyboard.attempt(remedies[0].apply)
 
     @property
     def safe_fixes(self) -> int:
@@ -115,7 +118,7 @@ class Authoring:
         found = await self._screen.assistant.think(lambda: definition(document, offset, self._app.workspace))
         if found is None:
             raise FlowdeckError("nothing here has a definition", hint="try a task, input, variable, subflow or file")
-        self._screen.jump(found.path or self._screen.current().path)
+        self._screen.navigator.jump(found.path or self._screen.current().path)
         self._editor.go_to(*self._editor.locate(min(found.start, len(self._editor.text))))
 
     async def do_rename(self) -> None:
@@ -129,7 +132,7 @@ class Authoring:
         if self._screen.current().readable != document.source.text:
             raise FlowdeckError("the file changed meanwhile, so nothing was renamed")
         edits, row = rename(document, named, name), self._editor.cursor_location[0]
-        self.apply(edits)
+        self._editor.rewrite(apply_edits(self._editor.text, edits))
         self._editor.go_to(row)
         if named.kind == "task" and self._screen.flow:
             self._app.runner.rename_task(self._screen.flow.name, named.name, name)

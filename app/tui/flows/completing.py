@@ -1,10 +1,10 @@
 """Offers completions as the user types, and fixes when asked."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from app.tui.flows.remedies import Remedy
 from engine.analysis.assist.choices import Completion
 from engine.analysis.assist.completion import complete
 from engine.model.problems import Source
@@ -16,14 +16,7 @@ if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
 
 _DELAY = 0.03  # lets the key be painted first
-_OPENERS = (": ", "- ", "{{", "{{ ", "| ", "|", ".", "('", '("', "['")
-
-
-class Remedy(NamedTuple):
-    """A row of the popup that mends the text instead of completing it."""
-
-    title: str
-    apply: Callable[[], object]
+_OPENERS = (": ", "- ", "{{", "{{ ", "| ", "|", ".", "kv(", "secret(", "('", '("', "['")
 
 
 class Completing:
@@ -31,7 +24,7 @@ class Completing:
 
     def __init__(self, screen: "FlowsScreen", authoring: "Authoring") -> None:
         self._screen, self._editor, self._authoring = screen, screen.editor, authoring
-        self.popup = Popup(screen.editor, self._accept, self._explain)
+        self.popup = Popup(screen.editor, self._accept, self._explain, screen.show_status)
         self._offers: list[Remedy | Completion] = []
         self._offered_at: object = None
         self._typed_at: object = None
@@ -61,15 +54,7 @@ class Completing:
         return None if self._screen.flow and self._editor.has_focus else "Completion works in a flow's text"
 
     def do_complete(self) -> None:
-        finding = self._screen.assistant.finding_here() if self._screen.assistant.is_current else None
-        fixes: list[Remedy] = []
-        if finding and (fix := finding.problem.fix):
-            fixes.append(Remedy(fix.title, partial(self._authoring.apply, fix.edits)))
-            if fix.safe and (safe := self._authoring.safe_fixes) > 1:
-                fixes.append(
-                    Remedy(f"Apply all {safe} safe fixes", partial(self._screen.app.keyboard.perform, "fix_all"))
-                )
-        self._request(asked=True, fixes=fixes)
+        self._request(asked=True, fixes=self._authoring.remedies_here())
 
     def _request(self, *, asked: bool, fixes: list[Remedy] | None = None) -> None:
         """`fixes` is given when the key that asks was pressed just now, and not when the user has typed on."""
@@ -103,6 +88,7 @@ class Completing:
         rows = [(fix.title, "", "fix", True) for fix in fixes or ()]
         rows += ((each.label, each.detail.removeprefix(PREFIX), "", True) for each in found)
         self.popup.open(rows, typed=len(typed), eager=self._asked or bool(found and _is_meant(found[0], typed)))
+        self._screen.show_status()
         if not rows and fixes is not None and not typed:
             self._screen.app.notify("Nothing to complete here")
 
@@ -120,7 +106,7 @@ class Completing:
                 return
             offer = fresh
         if isinstance(offer, Remedy):
-            offer.apply()
+            self._screen.app.keyboard.attempt(offer.apply)
         else:
             self._insert(offer)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 from textual.widgets import Static
 
-from app.tui.flows.advice import in_the_app
+from app.tui.flows.advice import advice_for
 from app.tui.shell.keyboard import Keyboard
 from engine.analysis.assist.hover import Hover, hover
 from engine.model.problems import Problem
@@ -72,7 +72,8 @@ class Docs:
 def _trouble(problem: Problem, keyboard: Keyboard) -> Text:
     """In full, since the editor's border has room for only the start of it."""
     message = literal_block(problem.message, SEVERITY_LOOKS[problem.severity][1])
-    return Text("\n").join([message, literal_block(in_the_app(problem.hint, keyboard))] if problem.hint else [message])
+    advice = advice_for(problem, keyboard)
+    return Text("\n").join([message, literal_block(advice)] if advice else [message])
 
 
 def _data_flow(node: Node) -> Text:

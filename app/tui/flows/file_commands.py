@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
 
 _FIRST_NAMESPACE = "company.team"
-_RECENT_REVISIONS = 50
+_MOST_NAMED = 8
 
 
 @contextmanager
@@ -64,7 +64,7 @@ class FileCommands:
         document = self._screen.current()
         question = f"Drop the unsaved changes to {document.path.name}? They cannot be brought back."
         if not document.unsaved or await self._app.ask(Confirm("Close", question)):
-            self._screen.close(document)
+            self._screen.navigator.close(document)
 
     # Making
 
@@ -78,10 +78,10 @@ class FileCommands:
 
     def open_or_begin(self, path: Path) -> None:
         """A file that is not there yet begins as a blank flow, which is written only when the user saves it."""
-        if not (path.exists() or self._files.get(path)):
+        if not self._files.exists(path):
             flow_id = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII)
             self._files.open(path).restore(templates.renamed(templates.BLANK, _FIRST_NAMESPACE, flow_id), None)
-        self._screen.jump(path)
+        self._screen.navigator.jump(path)
 
     def begin_pasted(self, text: str) -> None:
         """A flow that is pasted outside text opens as a new file. It stays unsaved, so that no trigger of it fires."""
@@ -93,7 +93,7 @@ class FileCommands:
         paths = (folder / f"{stem}{f'_{number}' * (number > 1)}.yaml" for number in count(1))
         path = next(path for path in paths if not (os.path.lexists(path) or self._files.get(path)))
         self._files.open(path).restore(text, None)
-        self._screen.jump(path)
+        self._screen.navigator.jump(path)
         self._screen.editor_pane.write_drafts()
         self._app.notify(f"Pasted as {self._files.name(path)}, and not saved yet")
 
@@ -118,7 +118,7 @@ class FileCommands:
                 if not (path := known.setdefault(f"examples.{name}", folder / f"{name}.yaml")).exists():
                     path.write_text(text, "utf-8")
         self._screen.library.changed()
-        self._screen.jump(known[f"examples.{templates.FIRST_EXAMPLE}"])
+        self._screen.navigator.jump(known[f"examples.{templates.FIRST_EXAMPLE}"])
 
     async def do_open_folder(self) -> None:
         from app.tui.shell.dialogs import Prompt
@@ -138,12 +138,14 @@ class FileCommands:
         folder = here.path.parent if here else self._flows_folder()
         if named := await self._ask_name(title, here.namespace if here else _FIRST_NAMESPACE, suggestion, folder):
             self._create(named[2], templates.renamed(text, *named[:2]))
+            if text == templates.BLANK:
+                self._screen.editor.action_edge(end=True)
 
     def _create(self, path: Path, text: str) -> None:
         document = self._files.open(path)
         document.restore(text, None)
         self._screen.editor_pane.save(document)
-        self._screen.jump(path)
+        self._screen.navigator.jump(path)
 
     def _flows_folder(self) -> Path:
         root = self._workspace.root
@@ -159,12 +161,38 @@ class FileCommands:
             if path := await self._ask_path("Rename", self._files.name(document.path)):
                 self._move(document, path)
             return
-        if named := await self._ask_name("Rename", flow.namespace, flow.id, flow.path.parent, own=flow.path):
-            self._move(document, named[2].with_suffix(flow.path.suffix))
-            self._screen.editor.rewrite(templates.renamed(document.text, *named[:2]))
-            if was_saved:
-                self._screen.editor_pane.save(document)
-            self._app.notify(f"Renamed. Executions so far, and flows that call it, keep the name {flow.name}.")
+        if (named := await self._ask_name("Rename", flow.namespace, flow.id, flow.path.parent, own=flow.path)) is None:
+            return
+        new = FlowFile(named[2].with_suffix(flow.path.suffix), *named[:2])
+        self._move(document, new.path)
+        self._screen.editor.rewrite(templates.renamed(document.text, new.namespace, new.id))
+        if was_saved:
+            self._screen.editor_pane.save(document)
+        self._app.runner.rename_flow(flow.name, new.name)
+        self._app.notify(f"Renamed. Its executions so far keep the name {flow.name}.")
+        await self._offer_to_redirect(flow, new, save=was_saved)
+
+    async def _offer_to_redirect(self, flow: FlowFile, new: FlowFile, *, save: bool) -> None:
+        """A caller that has unsaved text of its own is changed, but not saved."""
+        from app.tui.flows.callers import callers_of, redirected
+        from app.tui.shell.dialogs import Confirm
+
+        screen = self._screen
+        opened = {each.path: each.readable for each in self._files.all if each.is_yaml and each.unsaved}
+        if not (paths := await screen.assistant.think(lambda: callers_of(flow, new, self._workspace, opened))):
+            return
+        names = ", ".join(map(self._files.name, paths[:_MOST_NAMED])) + ", …" * (len(paths) > _MOST_NAMED)
+        if not await self._app.ask(Confirm("Callers", f"{flow.name} is named in {names}. Write {new.name} there?")):
+            return
+        for path in paths:
+            screen.navigator.open(path)
+            caller = screen.current()
+            was_saved = not caller.unsaved
+            screen.editor.rewrite(redirected(caller.text, flow, new, self._workspace))
+            if save and was_saved:
+                screen.editor_pane.save(caller)
+        screen.navigator.open(new.path)
+        self._app.notify(f"Changed {names}")
 
     def _move(self, document: Document, path: Path) -> None:
         if path != (old := document.path):
@@ -190,7 +218,7 @@ class FileCommands:
             if kept:
                 shutil.move(document.path, kept)
         self._deleted.append((document.path, kept, document.text))
-        self._screen.close(document)
+        self._screen.navigator.close(document)
         self._app.notify(f"Deleted {document.path.name}. {self._app.keyboard.keys_of('undo')} brings it back.")
 
     def cannot_undo(self) -> str | None:
@@ -204,43 +232,9 @@ class FileCommands:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(kept, path)
         self._deleted.pop()
-        self._screen.open(path)
+        self._screen.navigator.open(path)
         self._screen.editor.rewrite(text)
         self._screen.library.changed()
-
-    # Revisions
-
-    def record_revision(self, document: Document, before: str | None) -> None:
-        """After a save. What the file held `before` is kept too if it is news, so that any save can be gone back on."""
-        if (flow := flow_of(document)) and flow.namespace and flow.id:
-            for text in filter(None, (before, document.text)):
-                readable = text.encode(errors="replace").decode()
-                if text is not before or not self._is_recorded(flow, readable):
-                    self._workspace.store.revisions.record(flow.namespace, flow.id, readable)
-
-    def _is_recorded(self, flow: FlowFile, text: str) -> bool:
-        revisions = self._workspace.store.revisions
-        recent = revisions.history(flow.namespace, flow.id)[:_RECENT_REVISIONS]
-        return any(revisions.source(flow.namespace, flow.id, each.number) == text for each in recent)
-
-    def cannot_revisions(self) -> str | None:
-        return None if self._screen.flow else "Only flows have revisions"
-
-    async def do_revisions(self) -> None:
-        from app.tui.flows.comparing import RevisionBrowser
-
-        flow, revisions = self._screen.flow, self._workspace.store.revisions
-        assert flow
-        if not (history := revisions.history(flow.namespace, flow.id)):
-            raise FlowdeckError(f"{flow.name} has no revisions yet", hint="each save or run of changed text makes one")
-
-        def source(number: int) -> str:
-            return revisions.source(flow.namespace, flow.id, number)
-
-        text = await self._app.ask(RevisionBrowser(flow.name, history, source, self._screen.editor.text))
-        if text is not None:
-            self._screen.editor.rewrite(text)
-            self._app.notify("Restored, and not saved yet. Ctrl+Z in the editor undoes it.")
 
     # Asking for names
 

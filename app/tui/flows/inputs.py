@@ -17,6 +17,7 @@ from engine.execution.context import RunContext
 from engine.execution.inputs import Resolved
 from engine.execution.inspection import preview_inputs
 from engine.expressions import to_text
+from engine.model import nodes
 from engine.model.document import flat_inputs
 from engine.model.inputs import BoolInput, ChoiceInput, FileInput, InputBase, MultiselectInput, SecretInput
 from engine.scheduling.timetable import schedules_of
@@ -79,6 +80,7 @@ class InputRow(Row):
         self._default = ""
         self._given_at_first = given
         self._is_new = True
+        self.is_faulty = False
         label = (declared.display_name or name) + (" *" if declared.required and not declared.defaults else "")
         super().__init__(label, declared.type, _field(declared, folder))
 
@@ -88,26 +90,30 @@ class InputRow(Row):
             return self._given_at_first
         return None if self.field.value == self._default else self.field.value
 
-    def follow(self, resolved: Resolved, *, insist: bool) -> None:
-        """Show what the engine made of the form. An empty field is faulted only if the user `insist`s on running."""
+    def follow(self, resolved: Resolved, preset: str | None, *, insist: bool) -> None:
+        """Show what the engine made of the form. An empty field is faulted only if the user `insist`s on running.
+
+        A `preset` is the value that a trigger gives, which takes the default's place.
+        """
         self.display = resolved.is_enabled
         given = self.given
         if isinstance(self.field, ChoiceField) and isinstance(resolved.declared, ChoiceInput):
             self.field.offer(resolved.declared.values or [])
         if given is None and not isinstance(self.declared, SecretInput):
-            self._follow_default(resolved)
+            self._follow_default(resolved, preset)
         elif self._is_new and given and not self.field.value:
             self.field.fill(given)
         self._is_new = False
-        if resolved.error and (insist or self.field.value):
+        self.is_faulty = bool(resolved.error) and not (given is None and preset is not None)
+        if self.is_faulty and (insist or self.field.value):
             self.say(literal_block(f"E {resolved.error}", "red"))
         else:
             self.say(literal_block((self.declared.description or "").strip(), "dim"))
 
-    def _follow_default(self, resolved: Resolved) -> None:
-        if resolved.prefill and self._is_new:
+    def _follow_default(self, resolved: Resolved, preset: str | None) -> None:
+        if resolved.prefill and self._is_new and preset is None:
             self.field.fill(resolved.prefill)
-        elif (text := _text(resolved.default)) != self._default:
+        elif (text := _text(resolved.default) if preset is None else preset) != self._default:
             self.field.fill(text)
             self._default = self.field.value
 
@@ -157,6 +163,9 @@ class InputsForm(Dialog[Answer]):
     def answer(self, inputs: dict[str, str], *, debug: bool) -> Answer:
         return Answer(inputs)
 
+    def presets(self) -> dict[str, str]:
+        return {}
+
     def compose_body(self) -> ComposeResult:
         yield VerticalScroll(*self.rows(), can_focus=False)
 
@@ -188,15 +197,14 @@ class InputsForm(Dialog[Answer]):
         """The rows at fault. It runs in a thread, because a list of choices may come from `http()`."""
         async with self._checking:
             while True:
-                given = self._given()
-                found = await asyncio.to_thread(
-                    preview_inputs, self._run_context, self._declared, self._as_meant(given)
-                )
-                if given == self._given():
+                given, presets = self._given(), self.presets()
+                values = presets | self._as_meant(given)
+                found = await asyncio.to_thread(preview_inputs, self._run_context, self._declared, values)
+                if (given, presets) == (self._given(), self.presets()):
                     break
             for row, resolved in zip(self.inputs, found, strict=True):
-                row.follow(resolved, insist=self._insist)
-            return [row for row, resolved in zip(self.inputs, found, strict=True) if resolved.error]
+                row.follow(resolved, presets.get(row.input_id), insist=self._insist)
+            return [row for row in self.inputs if row.is_faulty]
 
     async def _submit(self, *, debug: bool) -> None:
         self._insist = True
@@ -228,8 +236,8 @@ class RunForm(InputsForm):
 
     def __init__(self, context: RunContext, last: Answer) -> None:
         flow = context.flow
-        super().__init__(f"Run {flow.namespace}/{flow.id}", context, flow.inputs, last.inputs)
-        self._schedules = [trigger.id for trigger in schedules_of(context.run.document)]
+        super().__init__(f"Run {flow.name}", context, flow.inputs, last.inputs)
+        self._schedules = {trigger.id: trigger for trigger in schedules_of(context.run.document)}
         chosen = last.trigger_id if last.trigger_id in self._schedules else _BY_HAND
         self._start_as = ChoiceField([_BY_HAND, *self._schedules], [chosen])
         self._date = Row("on the date", "DATETIME", TextField(last.date or "", placeholder="its latest; or 2026-01-31"))
@@ -247,6 +255,15 @@ class RunForm(InputsForm):
     @property
     def _trigger_id(self) -> str | None:
         return self._start_as.value if self._start_as.value in self._schedules else None
+
+    def presets(self) -> dict[str, str]:
+        """The chosen schedule's inputs, as they are written. An expression among them is rendered when it starts."""
+        node = self._schedules[self._trigger_id].node.entries.get("inputs") if self._trigger_id else None
+        entries = node.entries if isinstance(node, nodes.Mapping) else {}
+        return {
+            key: each.text if isinstance(each, nodes.Scalar) else _text(nodes.data_of(each))
+            for key, each in entries.items()
+        }
 
     @on(Edited)
     def _show_date(self) -> None:

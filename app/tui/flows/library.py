@@ -54,6 +54,7 @@ class Library:
         if gone:
             self._saved = self._saved.without_missing(gone)
         self.relist()
+        self._screen.problem_counts.look_again(at_all=True)
         self._is_stale.set()
 
     def relist(self) -> None:
@@ -68,5 +69,6 @@ class Library:
         if has_changed:
             self.relist()
             self._screen.assistant.reconsider()
+        self._screen.problem_counts.look_again(at_all=has_changed)
         if self._screen.document is None:
-            self._screen.open_any()
+            self._screen.navigator.open_any()

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rich.text import Text
 
-from app.tui.flows.advice import in_the_app
 from widgets import states, units
 from widgets.editor import Mark, Underline
 from widgets.rows import SEVERITY_LOOKS, tally
@@ -137,8 +136,7 @@ class Marks:
             return None
         for run in filter(None, (live.held, *live.innermost(State.FAILED))):
             if task_id in (None, run.task_id) and (run.error or run.state is State.FAILED):
-                reason = in_the_app(run.error or "see its log", self._screen.app.keyboard)
-                return Failure(run.task_id, f"{live.label(run)} failed: {reason}")
+                return Failure(run.task_id, f"{live.label(run)} failed: {run.error or 'see its log'}")
         return None
 
     def strip(self) -> Text:

@@ -37,6 +37,10 @@ class OpenFiles:
     def get(self, path: Path) -> Document | None:
         return self._documents.get(path)
 
+    def exists(self, path: Path) -> bool:
+        """On disk, or as text that has never been saved."""
+        return path in self._documents or path.exists()
+
     def open(self, path: Path) -> Document:
         document = self._documents.pop(path, None) or Document(path)
         self._documents[path] = document

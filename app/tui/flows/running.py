@@ -5,7 +5,7 @@ import shlex
 from typing import TYPE_CHECKING
 
 from app.tui.execution.controls import ExecutionControls
-from app.tui.flows.advice import in_the_app
+from app.tui.flows.advice import advice_for
 from app.tui.shell.dialogs import Prompt
 from engine.analysis import diagnose
 from engine.errors import FlowdeckError
@@ -112,7 +112,7 @@ class Running:
     def _not_run(self, problem: Problem, document: Document, hint: str | None = None) -> FlowdeckError:
         line, column = document.source.position(problem.start)
         self._screen.editor.go_to(line - 1, column - 1)
-        hint = hint or (problem.hint and in_the_app(problem.hint, self._app.keyboard))
+        hint = hint or advice_for(problem, self._app.keyboard)
         return FlowdeckError(f"Not run. Line {line}: {problem.message}", hint=hint)
 
     def _schedule_needed(self, document: Document) -> str | None:

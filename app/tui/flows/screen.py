@@ -20,10 +20,12 @@ from app.tui.flows.editor_pane import EditorPane
 from app.tui.flows.file_commands import FileCommands
 from app.tui.flows.library import Library
 from app.tui.flows.marks import Marks
+from app.tui.flows.navigator import Navigator
 from app.tui.flows.open_files import OpenFiles
+from app.tui.flows.problem_counts import ProblemCounts
+from app.tui.flows.revisions import Revisions
 from app.tui.flows.side_panes import FlowsPane, ProblemsPane, TopologyPane, WelcomePane
 from app.tui.flows.study import Study
-from app.tui.flows.templates import FIRST_EXAMPLE
 from app.tui.shell.page import Page
 from app.tui.shell.pane import Pane
 from engine.errors import FlowdeckError
@@ -40,13 +42,24 @@ if TYPE_CHECKING:
     from app.tui.flows.watching import Watching
 
 _DISK_INTERVAL = 0.5
+_EDITOR_HINTS = (
+    "run",
+    "complete",
+    "save",
+    "back:Leave text",
+    "next_problem",
+    "debug",
+    "breakpoint",
+    "open",
+    "external",
+)
 
 
 class FlowsScreen(Page):
     """The flow list, the editor and the topology, over the problems and the latest run.
 
-    The first frame needs only the file's text. The engine is imported after it, by `_wake`. `locate` takes a `Place`,
-    a `Path`, or a path with a row.
+    The first frame needs only the file's text. The engine is imported after it, by `_wake`. `locate` takes a `Place`
+    or a `Path`.
     """
 
     DEFAULT_CSS = """
@@ -87,9 +100,9 @@ class FlowsScreen(Page):
         self.below = Horizontal(self.problems_pane, id="below", classes="-shut")
         self._above = Horizontal(self.flows_pane, self.editor_pane, self.topology_pane.place)
         self._welcome: WelcomePane | None = None
-        self.assistant, self.commands = Assistant(self), FileCommands(self)
-        self.delegates: list[object] = [self.commands]
-        self._trail: list[tuple[Path, tuple[int, int]]] = []
+        self.assistant, self.problem_counts = Assistant(self), ProblemCounts(self)
+        self.navigator, self.commands, self._revisions = Navigator(self), FileCommands(self), Revisions(self)
+        self.delegates: list[object] = [self.navigator, self.commands, self._revisions]
 
     # What is shown
 
@@ -126,20 +139,9 @@ class FlowsScreen(Page):
 
     async def on_mount(self) -> None:
         self._fold(self.app.size.width)
-        self.app.keyboard.attempt(self._open_last)
+        self.app.keyboard.attempt(self.navigator.open_first)
         await self.library.glance()
         self.run_worker(self._wake)  # type: ignore[arg-type]
-
-    def _open_last(self) -> None:
-        restored = self.files.all
-        if self.app.first_file:
-            self.commands.open_or_begin(self.app.first_file.absolute())
-        elif last := self.files.last_place():
-            self.jump(*last)
-        elif restored:
-            self.jump(restored[-1].path)
-        if names := [document.path.name for document in restored if document.unsaved]:
-            self.app.call_after_refresh(self.app.notify, f"Brought back unsaved text: {', '.join(names)}")
 
     async def _wake(self) -> None:
         await self.app.has_painted.wait()
@@ -154,6 +156,7 @@ class FlowsScreen(Page):
         await self.mount(self.authoring.completing.popup)
         await self.watching.start()
         self.run_worker(self.assistant.run())
+        self.run_worker(self.problem_counts.run())
         self.app.keyboard.all_answerable.set()
         self.follow_cursor()
         self.set_interval(_DISK_INTERVAL, self.editor_pane.look_at_disk)
@@ -171,85 +174,24 @@ class FlowsScreen(Page):
         if self.watching:
             self.app.runner.engine.close()
 
-    # The workspace's files
-
-    def open_any(self) -> None:
-        flows = sorted(self.library.catalogue.flows, key=lambda flow: flow.id != FIRST_EXAMPLE)
-        for path in [*(document.path for document in reversed(self.files.all)), *(flow.path for flow in flows)]:
-            try:
-                if path.exists() or self.files.get(path):
-                    self.open(path)
-                    if self.focused is None:
-                        self.editor_pane.enter()
-                    return
-            except FlowdeckError:
-                continue
-        if self._welcome is None:
-            self._above.display = self.below.display = False
-            self._welcome = WelcomePane(self)
-            self.mount(self._welcome)
-            self._welcome.call_later(self._welcome.enter)
-
-    def open(self, path: Path) -> None:
-        """Show a file in the editor, leaving the focus where it is."""
-        if self.document and self.document.path == path:
-            return
-        was_open = self.files.get(path)
-        self.editor_pane.show(self.files.open(path))
-        if self._welcome:
-            self._above.display = self.below.display = True
-            self.editor_pane.enter()
-            self._welcome.remove()
-            self._welcome = None
-        if was_open or any(entry.path == path for entry in self.flows_pane.view.entries):
-            self.flows_pane.view.select(path)
-        else:
-            self.library.relist()
-        self.show_study()
-        self.assistant.reconsider()
-
-    def jump(self, path: Path, place: tuple[int, int | None] | None = None) -> None:
-        """Go to a file in the editor, in a way that "go back" can undo."""
-        if self.document:
-            self._trail.append((self.document.path, self.editor.cursor_location))
-        self.open(path)
-        self.editor_pane.enter()
-        if place:
-            self.editor.go_to(*place)
-
-    def close(self, document: Document) -> None:
-        self.files.close(document)
-        self.studies.pop(document.path, None)
-        self.editor_pane.document = self.flow = None
-        self.library.changed(document.path)
-        self.open_any()
+    # For other screens
 
     def locate(self, target: object) -> None:
         if isinstance(target, Path):
-            self.jump(target)
+            self.navigator.jump(target)
         elif isinstance(target, Place):
-            self.jump(
-                self.library.path_of(target.namespace, target.flow_id), (target.line - 1, None) if target.line else None
-            )
-            if target.task_id and not target.line:
-                self.run_worker(self._go_to_task_once_known(target.task_id))
+            self.navigator.go_to_place(target)
 
-    async def _go_to_task_once_known(self, task_id: str) -> None:
-        await self.assistant.caught_up()
-        self.go_to_task(task_id)
+    def watch_execution(self, execution_id: str) -> None:
+        assert self.watching
+        self.watching.watch_execution(execution_id)
 
-    def go_to_task(self, task_id: str) -> None:
-        row = self.editor.cursor_location[0]
-        for node in self.study.nodes if self.study else ():
-            if (node.kind, node.name) == ("task", task_id) and not node.first <= row <= node.last:
-                self.editor.go_to(node.first)
+    # Keeping the panes in step
 
     @on(EditorPane.Saved)
     def _saved(self, event: EditorPane.Saved) -> None:
-        self.app.keyboard.attempt(lambda: self.commands.record_revision(event.document, event.before))
+        self.app.keyboard.attempt(lambda: self._revisions.record(event.document, event.before))
         self.library.changed()
-
-    # Keeping the panes in step
 
     def show_study(self) -> None:
         """Draw what is now known of the open file."""
@@ -278,21 +220,26 @@ class FlowsScreen(Page):
 
     @on(CodeEditor.SelectionChanged)
     def follow_cursor(self) -> None:
-        row, column = self.editor.cursor_location
-        self.topology_pane.view.follow(row)
+        self.topology_pane.view.follow(self.editor.cursor_location[0])
         if self.watching:
             self.watching.follow_task(self.task_id)
+        if self.authoring:
+            self.authoring.completing.cursor_moved()
+            self.authoring.docs.follow()
+        self.show_status()
+
+    def show_status(self) -> None:
+        """Say in the editor's border and the footer what there is at the cursor."""
+        row, column = self.editor.cursor_location
         status = Text(f"{row + 1}:{column + 1}", "dim")
-        if finding := self.assistant.finding_here():
+        # A word that is being completed is not yet a mistake.
+        if not self.editor.intercept and (finding := self.assistant.finding_here()):
             letter, style = SEVERITY_LOOKS[finding.problem.severity]
             status = Text.assemble(status, (f"  {letter} ", f"bold {style}"), literal(finding.problem.message, style))
         elif self.has_class("-narrow") and self.study:
             problems = tally(finding.problem.severity for finding in self.study.findings)
             status = Text("  ").join(filter(None, (status, problems, self.marks.strip())))
         self.editor_pane.set_status(status)
-        if self.authoring:
-            self.authoring.completing.cursor_moved()
-            self.authoring.docs.follow()
         self.refresh_bars()
 
     @on(CodeEditor.Changed)
@@ -333,6 +280,20 @@ class FlowsScreen(Page):
             Pane.share(*panes[:shared])
             self.editor_pane.redraw()
 
+    def show_welcome(self) -> None:
+        if self._welcome is None:
+            self._above.display = self.below.display = False
+            self._welcome = WelcomePane(self)
+            self.mount(self._welcome)
+            self._welcome.call_later(self._welcome.enter)
+
+    def hide_welcome(self) -> None:
+        if self._welcome:
+            self._above.display = self.below.display = True
+            self.editor_pane.enter()
+            self._welcome.remove()
+            self._welcome = None
+
     def show_below(self, pane: Pane) -> None:
         """Bring a tab of the bottom panel into sight, without taking the focus."""
         self.below.remove_class("-shut")
@@ -349,56 +310,28 @@ class FlowsScreen(Page):
         if self._welcome:
             return [self._welcome]
         below = (pane for pane in self.below.query_children(Pane) if pane.display)
-        return [
-            self.flows_pane,
-            self.editor_pane,
-            self.topology_pane,
-            *below,
-        ]
+        return [self.flows_pane, self.editor_pane, self.topology_pane, *below]
 
     def hints(self) -> tuple[str, ...]:
         urgent = self.watching.hints() if self.watching else ()
+        if self._welcome:
+            return super().hints()
         if self.pane is not self.editor_pane:
             return (*urgent, *super().hints(), *("next_tab",) * self.below.has_focus_within, "next_pane")
         if self.focused is not self.editor:
             return ("back:Close", "replace_all")
-        finding = self.assistant.finding_here()
-        fix = ("complete:Fix",) if finding and finding.problem.fix else ()
-        return (
-            *fix,
-            *urgent,
-            "run",
-            "save",
-            "next_problem",
-            "back:Leave text",
-            "debug",
-            "breakpoint",
-            "open",
-            "external",
-        )
+        fix = ("complete:Fix",) if self.authoring and self.authoring.remedies_here() else ()
+        return (*fix, *urgent, *_EDITOR_HINTS)
 
     def do_edit(self) -> None:
         if self.document:
             self.editor_pane.enter()
 
     def do_back(self) -> None:
-        """Esc never leads into text, so that it is always safe to press twice."""
+        """From the text to the topology, and on to the flow list. It never leads into text."""
         if self.maximized and self.pane is not self.editor_pane:
             self.minimize()
-        elif self.document and self.pane not in (self.flows_pane, self.topology_pane):
+        elif self.document:
             self.minimize()
-            (self.topology_pane if self.flow else self.flows_pane).enter()
-
-    def cannot_go_back(self) -> str | None:
-        return None if self._trail else "There is no earlier place"
-
-    def do_go_back(self) -> None:
-        path, place = self._trail.pop()
-        if not (path.exists() or self.files.get(path)):
-            raise FlowdeckError(f"{path.name} is gone")
-        self.jump(path, place)
-        self._trail.pop()
-
-    def watch_execution(self, execution_id: str) -> None:
-        assert self.watching
-        self.watching.watch_execution(execution_id)
+            is_nearer = self.flow and self.pane not in (self.flows_pane, self.topology_pane)
+            (self.topology_pane if is_nearer else self.flows_pane).enter()

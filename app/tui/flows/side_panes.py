@@ -8,7 +8,7 @@ from rich.text import Text
 from textual import on
 from textual.widgets import Static
 
-from app.tui.flows.advice import in_the_app
+from app.tui.flows.advice import advice_for
 from app.tui.flows.study import Finding
 from app.tui.shell.keyboard import Keyboard
 from app.tui.shell.pane import Pane
@@ -31,7 +31,7 @@ class FlowsPane(ListPane[FlowList]):
     """Moving shows each file in the editor, and Enter goes there."""
 
     def __init__(self, screen: "FlowsScreen") -> None:
-        hints = ("run", "add:New", "search", "rename", "duplicate", "delete", "undo", "next_pane")
+        hints = ("run", "edit", "add:New", "search", "rename", "duplicate", "delete", "undo", "next_pane")
         super().__init__(FlowList(self._notes), title="Flows", id="flows", hints=hints)
         self._flows = screen
 
@@ -41,8 +41,7 @@ class FlowsPane(ListPane[FlowList]):
         watching = self._flows.watching
         execution = watching.latest.get(entry.flow) if watching and entry.flow else None
         glyph = Text(states.glyph(execution.state), states.style(execution.state)) if execution else Text(" ")
-        study = self._flows.studies.get(entry.path)
-        aside = tally(finding.problem.severity for finding in study.findings) if study else Text()
+        aside = tally(self._flows.problem_counts.of(entry.path)) if entry.flow else Text()
         if not aside and execution and execution.ended and self.size.width >= 26:
             # A moment, not an age, which an idle screen would have to keep correcting.
             is_recent = time.time() - execution.ended < _HALF_A_DAY
@@ -52,7 +51,7 @@ class FlowsPane(ListPane[FlowList]):
     @on(LineList.Moved)
     def _show_file(self) -> None:
         if (entry := self.view.current) and (path := entry.path):
-            self.app.keyboard.attempt(lambda: self._flows.open(path))
+            self.app.keyboard.attempt(lambda: self._flows.navigator.open(path))
 
     @on(LineList.Chosen)
     def do_edit(self) -> None:
@@ -86,7 +85,7 @@ class TopologyPane(ListPane[TopologyTree]):
     """Moving takes the editor along. Enter goes to the editor, or opens a subflow."""
 
     def __init__(self, screen: "FlowsScreen") -> None:
-        hints = ("run", "run_with_inputs", "debug", "breakpoint", "mock", "edit", "run_to_here", "rerun_from_here")
+        hints = ("run", "run_with_inputs", "edit", "back:Flows", "debug", "breakpoint", "mock", "run_to_here")
         super().__init__(TopologyTree(screen.marks.look), title="Topology", id="topology", hints=hints)
         self._flows = screen
 
@@ -99,7 +98,7 @@ class TopologyPane(ListPane[TopologyTree]):
     @on(LineList.Chosen)
     def _open(self) -> None:
         if (node := self.view.current) and (calls := node.calls):
-            self.app.keyboard.attempt(lambda: self._flows.jump(self._flows.library.path_of(*calls)))
+            self.app.keyboard.attempt(lambda: self._flows.navigator.jump(self._flows.library.path_of(*calls)))
         else:
             if node and not node.first <= self._flows.editor.cursor_location[0] <= node.last:
                 self._take_editor_along()
@@ -133,19 +132,20 @@ class ProblemsPane(ListPane[TextLines]):
         self._flows.do_edit()
 
     def cannot_fix(self) -> str | None:
-        return None if self.view.current and self.view.current.subject.problem.fix else "This has no ready fix"
+        line, authoring = self.view.current, self._flows.authoring
+        return None if line and authoring and authoring.remedies(line.subject) else "This has no ready fix"
 
     async def do_fix(self) -> None:
         assert self.view.current and self._flows.authoring
-        await self._flows.authoring.fix(self.view.current.subject.problem)
+        await self._flows.authoring.fix(self.view.current.subject)
 
 
 def _line(finding: Finding, keyboard: Keyboard) -> Line:
     problem, (row, column) = finding.problem, finding.start
     letter, style = SEVERITY_LOOKS[problem.severity]
     text = literal(problem.message)
-    if problem.hint:
-        text.append("; ", "dim").append(literal(in_the_app(problem.hint, keyboard), "dim"))
+    if advice := advice_for(problem, keyboard):
+        text.append("; ", "dim").append(literal(advice, "dim"))
     if problem.fix:
         text.append("  fix: ", "green").append(literal(problem.fix.title, "green"))
     label = Text.assemble((letter, f"bold {style}"), (f" {f'{row + 1}:{column + 1}':<7}", "dim"))
@@ -179,7 +179,7 @@ class WelcomePane(Pane):
         folder = literal(f"{screen.app.workspace.root.name}/", "blue")
         heading = Text.assemble(("Write, run and debug Kestra flows.\n\n", "bold"), "No flows yet in ", folder)
         keys = screen.app.keyboard.keys_of
-        after = Text(f"Or paste a flow. Then {keys('run')} runs it, and {keys('help')} explains it.", "dim")
+        after = Text(f"Or paste a flow. {keys('run')} runs it, and {keys('help')} explains it.", "dim")
         super().__init__(Static(heading), self._menu, Static(after), title="Welcome", hints=("new_flow", "quit"))
 
     @on(LineList.Chosen)

@@ -162,7 +162,7 @@ class Watching:
     def go_to_task(self, task_id: str) -> None:
         """Take the editor to the task that the run has selected."""
         self._followed_task = task_id
-        self._screen.go_to_task(task_id)
+        self._screen.navigator.go_to_task(task_id)
 
     def follow_task(self, task_id: str | None) -> None:
         """Take the run's selection to the task that the cursor has moved into. A log that is moving is left to move."""

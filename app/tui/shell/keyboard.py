@@ -3,16 +3,18 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from inspect import isawaitable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from textual import events
-from textual.app import App
 from textual.keys import KEY_ALIASES, Keys
 from textual.screen import ModalScreen
 
 from app.tui.actions import ACTIONS
 from app.tui.actions.action import spell, works_in_text
 from engine.errors import FlowdeckError, did_you_mean
+
+if TYPE_CHECKING:
+    from app.tui.app import FlowdeckApp
 
 _KEY_NAMES = {key.value for key in Keys} | set(KEY_ALIASES) | {"space"}
 
@@ -25,7 +27,7 @@ class Keyboard:
     worker, so it can await a dialog. A `FlowdeckError` from either kind is shown to the user.
     """
 
-    def __init__(self, app: App[Any], overrides: Mapping[str, str]) -> None:
+    def __init__(self, app: "FlowdeckApp", overrides: Mapping[str, str]) -> None:
         self._app = app
         self._pending: asyncio.Queue[events.Event] = asyncio.Queue()
         self.all_answerable = asyncio.Event()
@@ -65,6 +67,7 @@ class Keyboard:
         node = node or self.answerer(name)
         if node is None:
             return
+        self._app.withdraw_notice()
         if reason := self.obstacle(name, node):
             self._app.notify(reason, severity="warning")
         else:

@@ -35,9 +35,10 @@ def _theme(name: str, background: str, foreground: str, raised: str, line: str, 
 
 
 _ANSI = BUILTIN_THEMES["ansi-dark"]
+# Over SSH there are mostly 256 colours, among which a grey with more blue in it than these would come out navy.
 THEMES = (
-    _theme("dark", "#15181f", "#d4d9e3", "#222733", "#3c4456", "#f2777f #8fd18a #e8c170 #74aef6 #c79bf2 #63cdd1"),
-    _theme("light", "#fcfcfa", "#262b36", "#eceef2", "#b6bdca", "#c22b3a #22763a #8f6200 #1f5fc4 #8438b8 #0b7380"),
+    _theme("dark", "#17191e", "#d6d9df", "#24272e", "#414652", "#f2777f #8fd18a #e8c170 #74aef6 #c79bf2 #63cdd1"),
+    _theme("light", "#fcfcfa", "#292c33", "#ecedf0", "#babec6", "#c2282d #22762d #8f6200 #1f5fc4 #8438b8 #0b7380"),
     # The terminal's own background may be dark or light, so nothing here is black or white.
     replace(
         _ANSI,

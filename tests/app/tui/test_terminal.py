@@ -73,7 +73,7 @@ def test_paste_copy_an_outside_editor_and_resizing(start, workspace):
     path = Path(shutil.copy(EXAMPLES / "hello.yaml", workspace.root))
     editor = workspace.write("editor.sh", '#!/bin/sh\nsed s/world/moon/ "$1" >"$1.new" && mv "$1.new" "$1"')
     editor.chmod(0o755)
-    with start(VISUAL=str(editor), NO_COLOR="1") as terminal:
+    with start(VISUAL=str(editor), NO_COLOR="1", COLUMNS="70") as terminal:
         terminal.sees("No problems.")
         assert "38;" not in terminal.screen(colours=True)
 

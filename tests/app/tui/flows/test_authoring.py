@@ -1,5 +1,7 @@
 """Help while typing, by keys alone."""
 
+import pytest
+
 from tests.support.pilot import command, loses, opened, press, screen_text, sees, until, write
 
 FLOW = """\
@@ -127,3 +129,38 @@ async def test_hostile_names_stay_text_in_every_pane(workspace):
         await press(app, "f3", "f3", "ctrl+o")
         await sees(app, "Open", "[/]日本")
         assert "\x1b" not in screen_text(app)
+
+
+@pytest.mark.parametrize(("function", "noun"), [("kv", "key"), ("secret", "secret")])
+async def test_a_key_or_secret_that_is_not_set_is_set_from_its_line(workspace, function, noun):
+    workspace.write("help.yaml", FLOW.replace("inputs.city", f"{function}('CITY')"))
+    async with opened(workspace) as app:
+        await sees(app, "Ctrl+Space on this line sets it")
+        await press(app, "f3")
+        await sees(app, "^Space Fix")
+        await press(app, "ctrl+@")
+        await sees(app, f"> Set the {noun} CITY")
+        await press(app, "enter")
+        await sees(app, "Value")
+        await press(app, *"Bergen", "ctrl+s")
+        await sees(app, "No problems.")
+
+    store = workspace.store
+    assert (store.kv.get("demo", "CITY").value if function == "kv" else store.secrets.reveal("CITY")) == "Bergen"
+
+
+async def test_enter_and_tab_go_on_to_the_values_that_a_completion_left_empty(workspace):
+    workspace.write("help.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+end", "tab")
+        await write(app, "- id: db\ntype: pg query\t")
+        await write(app, "jdbc:postgresql:x\tSELECT 1\n")
+        await press(app, "backspace")
+        await write(app, "- id: more")
+
+        written = "url: jdbc:postgresql:x\n    sql: |\n      SELECT 1\n  - id: more"
+        assert app.flows.editor.text.endswith(written)
+
+        await press(app, "ctrl+z", "ctrl+a")
+        await write(app, "id: a\nnamespace: b\ntrigg\tdaily\nsched\t")
+        assert "  - id: daily\n    type: io.kestra.plugin.core.trigger.Schedule\n" in app.flows.editor.text

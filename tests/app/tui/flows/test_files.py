@@ -1,7 +1,7 @@
 """Working with files in the Flows screen, by keys alone."""
 
 import pytest
-from textual.events import Key
+from textual.events import Key, Paste
 
 from engine.workspace.state import make_private
 from tests.support.pilot import command, loses, opened, press, screen_text, sees, until, write
@@ -140,7 +140,7 @@ async def test_a_file_that_is_not_there_begins_as_a_blank_flow(workspace):
 
 
 @pytest.mark.parametrize(
-    ("name", "complaint"), [(".flowdeck/store.db", "not a database"), ("flowdeck.toml", "flowdeck.toml")]
+    ("name", "complaint"), [(".flowdeck/store.db", "database;"), ("flowdeck.toml", "flowdeck.toml")]
 )
 async def test_a_broken_store_or_settings_file_is_explained_and_editing_goes_on(workspace, name, complaint):
     path = workspace.write("greet.yaml", FLOW)
@@ -174,3 +174,49 @@ async def test_another_folder_is_opened_from_the_welcome(workspace):
         app.keyboard.accept(Key("enter", None))
         await eventually(lambda: app.return_value)
     assert app.return_value == other
+
+
+CALLER = """\
+id: caller
+namespace: demo
+tasks:
+  - id: call
+    type: io.kestra.plugin.core.flow.Subflow
+    namespace: "{{ flow.namespace }}"
+    flowId: 'greet'  # greet stays here
+  - {id: greet, type: io.kestra.plugin.core.flow.Subflow, namespace: other, flowId: greet}
+"""
+
+
+async def test_renaming_a_flow_offers_to_change_its_callers_and_tests(workspace):
+    path, caller = workspace.write("greet.yaml", FLOW), workspace.write("caller.yaml", CALLER)
+    test = workspace.write("greet.test.yaml", "id: t\nnamespace: demo\nflowId: greet\ntestCases: []\n")
+    async with opened(workspace, path) as app:
+        await press(app, "escape", "escape", "M", *"ops.hail", "enter")
+        await sees(app, "demo.greet is named in caller.yaml, greet.test.yaml")
+        await press(app, "y")
+        await sees(app, "Changed caller.yaml", "id: hail")
+
+    assert caller.read_text() == CALLER.replace("{{ flow.namespace }}", "ops").replace("'greet'", "'hail'")
+    assert test.read_text() == "id: t\nnamespace: ops\nflowId: hail\ntestCases: []\n"
+
+
+async def test_the_list_counts_the_problems_of_flows_that_are_not_open(workspace):
+    path = workspace.write("greet.yaml", FLOW)
+    other = workspace.write("other.yaml", FLOW.replace("greet", "other") + "    levle: INFO\n")
+    async with opened(workspace, path) as app:
+        await sees(app, "E1")
+        other.write_text(other.read_text().replace("levle", "level"))
+        await loses(app, "E1")
+
+
+async def test_a_flow_that_is_pasted_outside_text_opens_unsaved_under_a_free_name(workspace):
+    path = workspace.write("greet.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, "escape")
+        app.keyboard.accept(Paste("just words"))
+        await sees(app, "not a flow")
+        app.keyboard.accept(Paste(FLOW.replace("hello hello", "pasted").replace("\n", "\r")))
+        await sees(app, "greet_2.yaml *", "message: pasted")
+
+    assert list(workspace.root.glob("*.yaml")) == [path]

@@ -113,7 +113,7 @@ async def test_the_form_opens_for_a_missing_input_checks_it_and_remembers_all_bu
     workspace.write("form.yaml", FORM)
     async with opened(workspace) as app:
         await press(app, "ctrl+r")
-        await sees(app, "Run demo/form", "How [b]far[/] back", "(•) Oslo")
+        await sees(app, "Run demo.form", "How [b]far[/] back", "(•) Oslo")
         await write(app, "45")
         await sees(app, "at most 30")
         await press(app, "backspace", "tab", "right")
@@ -153,20 +153,29 @@ async def test_a_pause_is_resumed_with_its_inputs(workspace):
         await loses(app, "1 paused")
 
 
-async def test_a_scheduled_flow_can_start_as_its_trigger_on_a_date(workspace):
+async def test_a_scheduled_flow_starts_as_its_trigger_with_the_inputs_that_the_form_shows(workspace):
     workspace.save_flow(f"""
+        inputs:
+          - {{id: taxi, type: SELECT, values: [yellow, green], defaults: yellow}}
+          - {{id: day, type: DATE}}
         tasks:
-          - {{id: say, type: {LOG}, message: "for {{{{ trigger.date | date('yyyy/MM/dd') }}}}"}}
+          - {{id: say, type: {LOG}, message: "{{{{ inputs.taxi }}}} for {{{{ trigger.date | date('yyyy/MM/dd') }}}}"}}
         triggers:
-          - {{id: daily, type: io.kestra.plugin.core.trigger.Schedule, cron: "0 7 * * *"}}
+          - id: daily
+            type: io.kestra.plugin.core.trigger.Schedule
+            cron: "0 7 * * *"
+            inputs: {{taxi: green, day: "{{{{ now() | date('yyyy-MM-dd') }}}}"}}
     """)
     async with opened(workspace) as app:
+        await press(app, "ctrl+r")
+        await sees(app, "(•) daily", "(•) green", "on the date")
+        await press(app, "shift+tab", *"2024-02-29", "enter")
+        await sees(app, "green for 2024/02/29")
+
         await press(app, "escape", "i")
-        await sees(app, "(•) by hand")
-        await press(app, "right")
-        await sees(app, "on the date")
-        await press(app, "tab", *"2024-02-29", "enter")
-        await sees(app, "for 2024/02/29")
+        await sees(app, "(•) green")
+        await press(app, "left", "enter")
+        await sees(app, "yellow for 2024/02/29")
 
 
 async def test_a_flow_test_is_checked_as_it_is_typed_and_run_by_the_run_key(workspace):
@@ -176,7 +185,7 @@ async def test_a_flow_test_is_checked_as_it_is_typed_and_run_by_the_run_key(work
         await ended(app, "SUCCESS")
         await press(app, "escape", "T")
         (test,) = await until(app, lambda: workspace.flows.scan(tests=True))
-        app.flows.jump(test.path)
+        app.flows.navigator.jump(test.path)
         await press(app, "ctrl+home", *"oops: 1", "enter")
         await sees(app, "Problems 1", '"oops"')
         await press(app, "ctrl+r")
