@@ -16,7 +16,7 @@ from engine.store import schema
 _BUSY_SECONDS = 60
 _NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "afs", "afpfs", "webdav", "9p", "ceph", "lustre", "gpfs", "fuse.")
 _ADVICE = {
-    "SQLITE_FULL": "free some disk space, for example with: flowdeck purge",
+    "SQLITE_FULL": "free about 10 MB on that disk; flowdeck purge can then free more",
     "SQLITE_IOERR": "check that the disk has room",
     "SQLITE_READONLY": "make the workspace writable, or choose another with --workspace",
     "SQLITE_CANTOPEN": "make the workspace writable, or choose another with --workspace",
@@ -94,6 +94,8 @@ class Database:
 
     def _open(self) -> None:
         version = self._format()
+        # Some builds overwrite each freed page, and a purge would then need as much room as it is to free.
+        self._connection.execute("PRAGMA secure_delete = FAST")
         if version == 0:
             self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
         if version == 0 or (sys.platform == "linux" and not self._is_frozen):  # elsewhere, asking takes a process

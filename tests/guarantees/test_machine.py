@@ -5,14 +5,17 @@ import os
 import resource
 import shutil
 import subprocess
+import time
 
 import pytest
 
+from engine import limits
 from engine.execution.clock import Clock
 from engine.execution.engine import Engine
 from engine.execution.recovery import settle_orphans
 from engine.execution.reruns import replay
 from engine.model.records import State
+from engine.store.purge import Selection, purge_in_batches
 from tests.support.flows import flow, returns, shell, sleeps, task
 from tests.support.workspace import FLOWDECK, eventually
 
@@ -43,6 +46,19 @@ def test_a_full_disk_stops_the_run_with_a_message_and_loses_nothing(workspace, r
     # Only the task whose end could not be recorded runs twice.
     done = effects.read_text().split()
     assert sorted(set(done)) == ["0", "1", "2", "3"] and len(done) <= 5
+
+
+async def test_a_purge_needs_far_less_room_than_it_frees(workspace):
+    await workspace.run(flow(shell("flood", "head -c 30000000 /dev/urandom | base64")))
+    workspace.close()
+    store = workspace.state / "store.db"
+    assert store.stat().st_size > 30 * limits.MIB
+
+    await purge_in_batches(workspace.store, Selection(before=time.time()))
+
+    assert store.with_name("store.db-wal").stat().st_size < 10 * limits.MIB
+    workspace.close()
+    assert store.stat().st_size < limits.MIB
 
 
 @pytest.mark.parametrize("was_used", [False, True])
