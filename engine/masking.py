@@ -1,5 +1,6 @@
 """Hides secrets in whatever is stored or shown."""
 
+import re
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,6 +16,8 @@ SHORTEST_PART = 4
 _SHORTEST_START = 12  # of a secret that a message has cut short
 _WORD = "\0word:"  # marks a word among the values, so that it stays one wherever they are stored or sent
 _CUTS = ("...", "…", '"', "'", "\n")
+_CREDENTIAL_NAME = r"(?i)(password|passwd|passphrase|pwd|secret|token|key)\Z"
+_BASE64_LINES = (64, 76)  # as openssl and base64 wrap them
 _FEW = 256  # up to this many forms, searching for each is always the quicker way
 _SEARCHES_PER_LOOKUP = 256  # characters that a search passes in the time of one slice and look-up
 
@@ -201,8 +204,22 @@ def _forms(value: str) -> Iterator[str]:
         # Lines such as "}," or "-----" say nothing, and are everywhere.
         if len(line := line.strip()) >= SHORTEST_PART and any(map(str.isalnum, line)):
             yield line
+    yield from (part for part in _credentials_in(secret) if len(part) >= SHORTEST_PART)
     for text in {value, secret}:
         yield from (form for form in _encodings(text) if len(form) >= SHORTEST_PART and form != value)
+
+
+def _credentials_in(secret: str) -> Iterator[str]:
+    """The password of an address, and the credentials among a JSON secret's fields: what a script takes out itself."""
+    from urllib.parse import unquote
+
+    for password in re.findall(r"://[^/\s:@]*:([^/\s]+)@", secret):
+        yield from (password, unquote(password))
+    for name, written in re.findall(r'"([\w-]+)"\s*:\s*("(?:[^"\\]|\\.)+")', secret):
+        if re.search(_CREDENTIAL_NAME, name):
+            with suppress(msgspec.DecodeError, UnicodeError):
+                if (field := msgspec.json.decode(written)).strip():
+                    yield from _forms(field)
 
 
 def _encodings(text: str) -> Iterator[str]:
@@ -220,8 +237,11 @@ def _encodings(text: str) -> Iterator[str]:
 
 
 def _base64_forms(data: bytes) -> Iterator[str]:
-    """The base64 of the data alone, and the characters that it decides wherever it stands in longer data."""
+    """The base64 of the data alone, also in lines, and the characters that it decides wherever it stands in more."""
     yield b2a_base64(data, newline=False).decode()
+    unpadded = b2a_base64(data, newline=False).decode()[: len(data) * 8 // 6]
+    for width in _BASE64_LINES:
+        yield from (unpadded[start : start + width] for start in range(0, len(unpadded), width))
     for shift in range(3):
         encoded = b2a_base64(bytes(shift) + data, newline=False).decode()
         yield encoded[(shift * 8 + 5) // 6 : (shift + len(data)) * 8 // 6]

@@ -39,7 +39,7 @@ def journey(workspace):
     workspace.save_flow(flow(said, id="child", inputs=[{"id": "given", "type": "STRING"}], outputs=[answer]))
     inner = [returns("inner", "{{ taskrun.value }}")]
     split = 'printf %s "$S" | head -c 2; sleep 0.05; printf %s "$S" | tail -c +3; echo; set -x; : "$S"'
-    encoded = 'printf %s "$S" | base64 | tr -d "\\n"; echo'
+    encoded = 'printf %s "$S" | base64'
     data = '::{"outputs": {"o": %s}, "metrics": [{"name": %s, "type": "counter", "value": 1}]}::'
     env = {"S": SECRET, "J": "{{ secret('CANARY') | toJson }}"}
     return flow(

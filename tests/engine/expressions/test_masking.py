@@ -1,7 +1,7 @@
 """Secrets, and what is made of them, are masked."""
 
 import json
-from base64 import b64encode
+from base64 import b64encode, encodebytes
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -31,6 +31,19 @@ def test_a_secret_is_masked_anywhere_inside_base64(before):
 
     # What is left spells the text around the secret, and one character at each edge that it shares with it.
     assert len(masked.replace(MASK, "").rstrip("=")) <= len(f"{before}!!") * 4 // 3 + 2
+
+
+def test_base64_is_masked_in_the_lines_that_a_shell_prints():
+    lines = encodebytes(f"{TOKEN * 9}\n".encode()).decode()
+
+    assert max(map(len, Masker([TOKEN * 9]).mask(lines).replace(MASK, "").split())) <= 4
+
+
+def test_the_credential_inside_an_address_or_a_json_secret_is_masked_and_its_other_parts_are_not():
+    account = json.dumps({"project": "shop", "private_key": "line one\nline two", "auth": {"password": 'a"b-c'}})
+    masker = Masker([account, "postgres://loader:p%40ss-word@db/shop"])
+
+    assert masker.mask('shop loader line two a"b-c p@ss-word p%40ss-word') == "shop loader" + f" {MASK}" * 4
 
 
 def test_lines_are_masked_but_not_those_that_say_nothing():
