@@ -17,6 +17,7 @@ from engine.workspace.flows import FlowNotFound
 T = TypeVar("T")
 
 LARGEST_PAGE = 1000
+_LARGEST_NUMBER = 2**31 - 1  # Kestra's parameters are Java's integers
 _STATUSES = {ExecutionNotFound: 404, FlowNotFound: 404, LimitError: 413, StoreError: 503}
 
 
@@ -52,9 +53,12 @@ def event_stream(events: AsyncIterator[tuple[str, Any]]) -> Response:
 def parameter(request: Request, name: str, kind: type[T]) -> T | None:
     text = request.query_params.get(name)
     try:
-        return None if text is None else shape_of(kind, rendered=False).convert(text)
+        value: T | None = None if text is None else shape_of(kind, rendered=False).convert(text)
     except Mismatch as mismatch:
         raise FlowdeckError(f'the parameter "{name}": {mismatch.message}', hint=mismatch.hint) from None
+    if isinstance(value, int) and abs(value) > _LARGEST_NUMBER:
+        raise FlowdeckError(f'the parameter "{name}" is larger than {_LARGEST_NUMBER:,}')
+    return value
 
 
 def required(request: Request, name: str) -> str:

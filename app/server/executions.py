@@ -16,7 +16,7 @@ from starlette.routing import Route
 from app.server.answers import HttpError, event_stream, json_answer, page_of, parameter, refuse_others, required
 from app.server.guard import BODY_BYTES
 from app.server.service import POLL_SECONDS, Service, run_json, service_of
-from engine.errors import FlowdeckError
+from engine.errors import FlowdeckError, nearest
 from engine.execution import control, reruns
 from engine.execution.context import in_thread
 from engine.execution.engine import CORRELATION_LABEL
@@ -65,13 +65,28 @@ async def create(request: Request) -> Response:
     service.admit(document)
     date, waits = parameter(request, "scheduleDate", datetime), parameter(request, "wait", bool)
     launch = Launch(origin="api", labels=_labels(request), not_before=date.timestamp() if date else None)
-    async with _form_inputs(request, flat_inputs(document.flow.inputs)) as inputs:
+    declared = flat_inputs(document.flow.inputs)
+    async with _form_inputs(request, declared) as inputs:
+        _refuse_slips(inputs, declared)
         launch.inputs = inputs
         size = sum(len(value) for value in inputs.values() if isinstance(value, str))
-        run = await service.start(
-            document, launch, size, [value for value in inputs.values() if isinstance(value, Path)]
-        )
+        uploads = [value for value in inputs.values() if isinstance(value, Path)]
+        run = await service.start(document, launch, size, uploads)
     return json_answer(run_json(await service.outcome(run) if waits else run))
+
+
+def _refuse_slips(given: dict[str, Any], declared: dict[str, InputBase]) -> None:
+    """Callers may send more than a flow takes. But a slip would have it run on its defaults, and answer 200."""
+    for name in given.keys() - declared.keys():
+        if name.lstrip().startswith("{"):
+            raise _not_a_form()
+        unset = (each for each in declared.keys() - given.keys() if not each.startswith(f"{name}."))
+        if likely := nearest(name, unset, 0.85):
+            raise FlowdeckError(f'the flow has no input "{name}"', hint=f'did you mean "{likely}"?')
+
+
+def _not_a_form() -> HttpError:
+    return HttpError(415, "inputs are sent as multipart/form-data", hint="with curl, use -F name=value")
 
 
 def _labels(request: Request) -> dict[str, str]:
@@ -91,7 +106,7 @@ async def _form_inputs(request: Request, declared: dict[str, InputBase]) -> Asyn
     content_type = request.headers.get("content-type", "")
     if not content_type.startswith(("multipart/form-data", "application/x-www-form-urlencoded")):
         if await request.body():
-            raise HttpError(415, "inputs are sent as multipart/form-data", hint="with curl, use -F name=value")
+            raise _not_a_form()
         yield {}
         return
     inputs: dict[str, Any] = {}
@@ -243,9 +258,11 @@ ROUTES = [
     Route(_ONE, read),
     Route(_ONE, delete, methods=["DELETE"]),
     Route(f"{_ONE}/follow", follow),
-    Route(f"{_ONE}/kill", kill, methods=["DELETE"]),
-    Route(f"{_ONE}/resume", resume, methods=["POST"]),
-    Route(f"{_ONE}/restart", restart, methods=["POST"]),
+    *(
+        Route(f"{_ONE}{under}/{action.__name__}", action, methods=[method])
+        for action, method in ((kill, "DELETE"), (resume, "POST"), (restart, "POST"))
+        for under in ("", "/actions")  # where Kestra 2.0 has them
+    ),
     Route(f"{_ONE}/file", download),
     Route(f"{_ONE}/file/metas", file_metas),
     Route("/api/executions/trigger/{namespace}/{flow_id}", create, methods=["POST"]),

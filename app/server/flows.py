@@ -1,5 +1,6 @@
 """Flows. The files are the truth: these routes read and write them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,15 @@ from starlette.routing import Route
 from app.server.answers import HttpError, body_text, json_answer, page_of, parameter, refuse_others
 from app.server.places import path_for_new_flow
 from app.server.service import Service, service_of
+from engine.analysis import diagnose
 from engine.errors import FlowdeckError
 from engine.execution.context import in_thread
 from engine.execution.launch import Refusal
 from engine.model.document import Document
 from engine.model.nodes import data_of
 from engine.model.options import label_map
-from engine.model.problems import Source
+from engine.model.problems import Problem, Severity, Source
+from engine.workspace import Workspace
 from engine.workspace.flows import FlowFile
 from engine.workspace.saving import write_atomically
 
@@ -46,9 +49,9 @@ def _named(request: Request) -> tuple[str, str]:
 
 
 async def read(request: Request) -> Response:
-    service = service_of(request)
+    service, revision = service_of(request), parameter(request, "revision", int)
     try:
-        document = service.engine.find_flow(*_named(request), parameter(request, "revision", int))
+        document = service.engine.find_flow(*_named(request), revision)
     except FlowdeckError as error:
         raise HttpError(404, error.message, hint=error.hint) from None
     return json_answer(_flow_json(service, document, with_source=bool(parameter(request, "source", bool))))
@@ -89,24 +92,43 @@ async def search(request: Request) -> Response:
     return json_answer({"results": results, "total": len(files)})
 
 
+def _examined(workspace: Workspace, text: str) -> tuple[Document, list[Problem]]:
+    document = workspace.load(Source(text.replace("\r\n", "\n")))
+    return document, diagnose(document, workspace)
+
+
+def _in_words(document: Document, problems: list[Problem], severity: Severity) -> list[str]:
+    return [
+        f"line {document.source.position(each.start)[0]}: {FlowdeckError(each.message, hint=each.hint)}"
+        for each in problems
+        if each.severity == severity
+    ]
+
+
 async def _sent_flow(request: Request) -> Document:
-    text = (await body_text(request)).replace("\r\n", "\n")
-    return await in_thread(service_of(request).workspace.load, Source(text))
+    """It is refused if it has an error."""
+    document, problems = await in_thread(_examined, service_of(request).workspace, await body_text(request))
+    if errors := _in_words(document, problems, "error"):
+        raise FlowdeckError("\n".join(errors))
+    return document
 
 
 async def validate(request: Request) -> Response:
-    document = await _sent_flow(request)
-    result: dict[str, Any] = {"index": 0, "flow": document.flow.id, "namespace": document.flow.namespace}
-    result["warnings"] = [problem.message for problem in document.problems if problem.severity == "warning"]
-    if document.errors:
-        result["constraints"] = "\n".join(problem.message for problem in document.errors)
-    return json_answer([result])
+    """Of one flow, or of several with `---` between them."""
+    texts = [text for text in re.split(r"(?m)^---\s*\n", await body_text(request)) if text.strip()] or [""]
+    results = []
+    for index, text in enumerate(texts):
+        document, problems = await in_thread(_examined, service_of(request).workspace, text)
+        result: dict[str, Any] = {"index": index, "flow": document.flow.id, "namespace": document.flow.namespace}
+        result |= {"warnings": _in_words(document, problems, "warning"), "infos": _in_words(document, problems, "hint")}
+        if errors := _in_words(document, problems, "error"):
+            result["constraints"] = "\n".join(errors)
+        results.append(result)
+    return json_answer(results)
 
 
 async def create(request: Request) -> Response:
     service, document = service_of(request), await _sent_flow(request)
-    if document.errors:
-        raise Refusal(document, document.errors)
     if any(file.name == document.flow.name for file in await _saved(service)):
         raise FlowdeckError(f'the flow "{document.flow.name}" already exists', hint="change it with PUT")
     return await _save(
@@ -117,8 +139,6 @@ async def create(request: Request) -> Response:
 async def update(request: Request) -> Response:
     service, document = service_of(request), await _sent_flow(request)
     saved = service.engine.find_flow(*_named(request))
-    if document.errors:
-        raise Refusal(document, document.errors)
     if (document.flow.namespace, document.flow.id) != _named(request):
         raise FlowdeckError("an update cannot change a flow's id or namespace")
     service.engine.revision_of(saved)  # so that the text which is replaced can be had back

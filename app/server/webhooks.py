@@ -16,7 +16,7 @@ from engine.execution.kestra_json import execution_json
 from engine.execution.launch import Launch
 from engine.execution.run import Run
 from engine.expressions import parse_json, to_json
-from engine.model.records import State
+from engine.model.records import Execution, State
 from engine.plugins.core.trigger.webhook import Webhook
 from engine.scheduling.active import ActiveTrigger
 from engine.scheduling.conditions import Occasion
@@ -27,6 +27,7 @@ from engine.store.recorder import masked
 JSON_DEPTH = 100
 WRONG_KEYS = 100  # from one address to one flow; after these, ten a second
 _WRONG_KEYS_A_SECOND = 10
+_ANSWERED = ("tenantId", "id", "namespace", "flowId", "flowRevision", "trigger", "outputs", "labels", "state")
 _CREDENTIAL_HEADERS = ("authorization", "proxy-authorization", "cookie", "x-api-key")
 
 
@@ -65,7 +66,7 @@ async def call_webhook(request: Request) -> Response:
     run = await _start(service, trigger, variables, len(body))
     webhook: Webhook = trigger.spec.properties
     if not webhook.wait:
-        return json_answer(execution_json(masked(run.execution, run.masker)))
+        return json_answer(_for_caller(masked(run.execution, run.masker)))
     return _final_answer(webhook, await service.outcome(run))
 
 
@@ -129,7 +130,7 @@ async def _start(service: Service, trigger: ActiveTrigger, variables: dict[str, 
 def _final_answer(webhook: Webhook, run: Run) -> Response:
     execution = masked(run.execution, run.masker)
     if execution.ended is None:  # paused, or left for the next server
-        return json_answer(execution_json(execution), 202)
+        return json_answer(_for_caller(execution), 202)
     status = 500 if execution.state is State.FAILED else 200
     if webhook.response_code:
         try:
@@ -140,8 +141,13 @@ def _final_answer(webhook: Webhook, run: Run) -> Response:
     if status in (204, 304):
         return Response(status_code=status)
     if not webhook.return_outputs:
-        return json_answer(execution_json(execution), status)
+        return json_answer(_for_caller(execution), status)
     return Response(to_json(execution.outputs), status, media_type=webhook.response_content_type)
+
+
+def _for_caller(execution: Execution) -> dict[str, Any]:
+    """As in Kestra, a caller who has only the key reads neither the flow's inputs nor why it failed."""
+    return {key: value for key, value in execution_json(execution).items() if key in _ANSWERED}
 
 
 def _parsed(body: bytes) -> Any:

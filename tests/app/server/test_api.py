@@ -121,12 +121,13 @@ def test_an_execution_and_its_log_are_followed_to_the_end(server):
     assert server.api.get(f"/logs/{execution['id']}?taskId=say").json() == [logged[1][1]]
 
 
-def test_an_execution_is_killed_and_then_deleted(server):
+@pytest.mark.parametrize("route", ["kill", "actions/kill"])
+def test_an_execution_is_killed_and_then_deleted(server, route):
     execution = start(server, flow(sleeps()))
     address = f"/executions/{execution['id']}"
 
     assert server.api.delete(address).status_code == 409
-    assert server.api.delete(f"{address}/kill").status_code == 202
+    assert server.api.delete(f"{address}/{route}").status_code == 202
     wait_until(lambda: server.api.delete(address).status_code == 204)
     assert server.api.get(address).status_code == 404
 
@@ -164,11 +165,29 @@ def test_a_flow_is_created_changed_and_deleted_as_a_file(server):
     assert server.api.get("/flows/demo/made?source=true&revision=1").json()["source"] == first
     assert [each["source"] for each in server.api.get("/flows/demo/made/revisions").json()] == [first, second]
     assert server.api.get("/flows/search?q=MAD").json()["total"] == 1
-    assert (
-        "formt" in server.api.post("/flows/validate", content=first.replace("format", "formt")).json()[0]["constraints"]
-    )
+    assert server.api.get("/flows/demo/made", params={"revision": 10**30}).status_code == 422
     assert server.api.delete("/flows/demo/made").status_code == 204
     assert server.api.get("/flows/demo").json() == []
+
+
+def test_several_flows_are_validated_at_once(server):
+    sound = flow_text(flow(returns("work", "{{ inputs.absent }}")))
+    first, second = server.api.post(
+        "/flows/validate", content=f"{sound}\n---\n{sound.replace('format', 'formt')}"
+    ).json()
+
+    assert "constraints" not in first and 'there is no input "absent"' in first["warnings"][0]
+    assert second["index"] == 1 and 'did you mean "format"?' in second["constraints"]
+
+
+@pytest.mark.parametrize(
+    ("form", "status"), [("name=Ada&source=crm", 200), ("name=Ada&Loud=true", 422), ('name=Ada&{"loud": true}', 415)]
+)
+def test_an_extra_input_is_dropped_but_a_slip_is_refused(server, form, status):
+    server.workspace.save_flow(GREET)
+    headers = {"Content-Type": "application/x-www-form-urlencoded"}
+
+    assert server.api.post("/executions/demo/test", content=form, headers=headers).status_code == status
 
 
 @pytest.mark.parametrize(

@@ -58,6 +58,7 @@ def test_waiting_tells_of_a_failure_or_a_pause(server, work, status, state):
     response = server.stranger.post(HOOK)
 
     assert (response.status_code, response.json()["state"]["current"]) == (status, state)
+    assert not response.json().keys() & {"inputs", "error"}
 
 
 def test_unmet_conditions_answer_409(server):
