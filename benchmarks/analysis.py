@@ -1,5 +1,6 @@
 """What checking and helping cost, in CPU time: python -m benchmarks.analysis [FOLDER OF FLOWS]"""
 
+import json
 import resource
 import subprocess
 import sys
@@ -56,8 +57,9 @@ def validate(folder: Path, workspace: Path) -> tuple[float, float]:
     """The CPU and wall seconds of the whole command."""
     command = [sys.executable, "-m", "app", "validate", "--json", "--workspace", str(workspace), str(folder)]
     before, started = resource.getrusage(resource.RUSAGE_CHILDREN), perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+    report = subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
     wall, after = perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
+    json.loads(report)  # an error in a flow exits as a crash does, and a crash would be quick
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, wall
 
 
@@ -86,10 +88,55 @@ def measure(workspace: Workspace) -> dict[str, float]:
     }
 
 
+class Editor:
+    """The least of a client, over the pipes of a real `flowdeck lsp`."""
+
+    def __init__(self, server: "subprocess.Popen[bytes]") -> None:
+        assert server.stdin and server.stdout
+        self._out, self._in = server.stdin, server.stdout
+
+    def send(self, method: str, params: object, **more: int) -> None:
+        body = json.dumps({"jsonrpc": "2.0", "method": method, "params": params} | more).encode()
+        self._out.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        self._out.flush()
+
+    def wait_for(self, wanted: bytes, method: str, params: object, **more: int) -> float:
+        """Wall seconds from sending a message to the whole of the next one, which must hold `wanted`."""
+        started = perf_counter()
+        self.send(method, params, **more)
+        headers = dict(line.split(b": ") for line in iter(self._in.readline, b"\r\n"))
+        answer = self._in.read(int(headers[b"Content-Length"]))
+        assert wanted in answer, answer
+        return perf_counter() - started
+
+
+def language_server(folder: Path) -> dict[str, float]:
+    command = [sys.executable, "-m", "app", "lsp", "--workspace", str(folder)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        editor, openings, completions = Editor(server), [], []
+        start = editor.wait_for(b"hoverProvider", "initialize", {"capabilities": {}}, id=0)
+        for number in range(1, ROUNDS + 1):
+            # Each has other templates, so that none is remembered.
+            text = flow_of(98, FILTERED.replace("upper", f"abbreviate({number + 9})")) + '    runIf: "{{ outputs.x }}"'
+            file = {"uri": (folder / f"{number}.yaml").as_uri()}
+            opened = file | {"languageId": "yaml", "version": 1, "text": text}
+            openings.append(editor.wait_for(b"unknown-task", "textDocument/didOpen", {"textDocument": opened}))
+            place = {"textDocument": file, "position": {"line": text.count("\n"), "character": 23}}
+            completions.append(editor.wait_for(b'"t97"', "textDocument/completion", place, id=number))
+        editor.wait_for(b"result", "shutdown", None, id=ROUNDS + 1)
+        editor.send("exit", None)
+    return {
+        "flowdeck lsp starts, wall time": start,
+        "its first diagnostics, 300 lines, wall time": openings[0],
+        "its later ones, wall time": min(openings),
+        "its completion in an expression, wall time": min(completions),
+    }
+
+
 def main() -> None:
     folder = Path(sys.argv[1]) if sys.argv[1:] else BLUEPRINTS
     with TemporaryDirectory() as empty:
-        rows = measure(Workspace(Path(empty)))
+        rows = measure(Workspace(Path(empty))) | language_server(Path(empty))
         if folder.is_dir():
             cpu, wall = min(validate(folder, Path(empty)) for _ in range(3))
             count = len(list(folder.glob("*.y*ml")))

@@ -37,7 +37,7 @@ triggers:
 WEBHOOK = "type: io.kestra.plugin.core.trigger.Webhook\n    key: sesame"
 SCHEDULES = 1000
 CONNECTIONS = 32
-IDLE_SECONDS = 20
+IDLE_SECONDS = 8
 
 
 def schedule(cron: str) -> str:
@@ -75,7 +75,7 @@ class Bench:
         return f"{', '.join(figures)} ({len(late)} starts)"
 
     def idle(self) -> str:
-        time.sleep(3)
+        time.sleep(2)
         before = self.cpu_seconds()
         time.sleep(IDLE_SECONDS)
         return f"{self.megabytes():.1f} MB, {(self.cpu_seconds() - before) / IDLE_SECONDS:.2%} of a core"
@@ -118,10 +118,10 @@ async def call_webhooks(url: str, count: int) -> None:
 
 def schedules() -> Iterator[tuple[str, str]]:
     with serving([schedule(f"{number % 60} * * * * *") for number in range(SCHEDULES)]) as bench:
-        time.sleep(32)
+        time.sleep(14)
         yield "1,000 schedules, each once a minute, spread over it", bench.lateness()
-    with serving([schedule("*/10 * * * * *")] * SCHEDULES) as bench:
-        time.sleep(27)
+    with serving([schedule("*/4 * * * * *")] * SCHEDULES) as bench:
+        time.sleep(11)
         yield "1,000 schedules, all due at one instant", bench.lateness()
 
 

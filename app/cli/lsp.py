@@ -1,5 +1,7 @@
 """`flowdeck lsp`: the language server, on stdin and stdout."""
 
+import os
+import sys
 from argparse import ArgumentParser, Namespace
 
 
@@ -13,5 +15,6 @@ def add_arguments(name: str, parser: ArgumentParser) -> None:
 def lsp(arguments: Namespace) -> int:
     from app.lsp.server import create_server
 
-    create_server(arguments.workspace).start_io()
+    # pygls closes the stream that it writes to, and the process must keep its own until it ends.
+    create_server(arguments.workspace).start_io(stdout=os.fdopen(os.dup(sys.stdout.fileno()), "wb"))
     return 0
