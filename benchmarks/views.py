@@ -1,24 +1,27 @@
 """How quick the views are on large executions: a log of a million lines, 10,000 task runs, 100,000 executions.
 
 The app runs on a real pseudo-terminal of 120x36, and each step is timed from its key until its text arrives there.
+Beside that stands the app's processor time, which a busy machine hardly changes. It and the memory come from Linux's
+`/proc`.
 """
 
 import asyncio
+import os
+import re
 import statistics
-import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from benchmarks.editor import FLOWDECK, RUN, Terminal
+from benchmarks.editor import END, FLOWDECK, RUN, Terminal
 from engine.execution.engine import Engine
 from engine.execution.launch import Launch
 from engine.model.problems import Source
 from engine.workspace import Workspace
 
-ESCAPE, NEXT_PANE, UP = "\x1b", "\t", "k"
-IDLE_SECONDS = 20
+ESCAPE, NEXT_PANE, UP, CLEAR = "\x1b", "\t", "k", "\x15"
+IDLE_SECONDS = 10
 LOG = """
   - id: print
     type: io.kestra.plugin.scripts.shell.Commands
@@ -26,7 +29,7 @@ LOG = """
     commands: ["%s"]
 """
 MILLION = "seq -f 'row %.0f of the import was read and checked' 1000000; echo THE-END"
-SLOW_MILLION = "for i in $(seq 200); do seq -f 'row %.0f of the import was read and checked' 5000; sleep 0.05; done"
+SLOW_MILLION = "for i in $(seq 200); do seq -f 'row %.0f of the import was read and checked' 5000; sleep 0.07; done"
 LOOP = """
   - id: each
     type: io.kestra.plugin.core.flow.ForEach
@@ -74,40 +77,56 @@ def app_with(tasks: str | None, *, saved: str = SMALL, sql: str = "") -> Iterato
             yield terminal
 
 
-def step(terminal: Terminal, keys: str, text: str) -> str:
+def processor_ms(terminal: Terminal) -> float:
+    """Of all the app's threads, so far."""
+    user, system = Path(f"/proc/{terminal.process.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return 1000 * (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def pasted(text: str) -> str:
+    return f"\x1b[200~{text}\x1b[201~"
+
+
+def step(terminal: Terminal, keys: str, text: str, rest: float = 0.7) -> str:
+    before = processor_ms(terminal)
     terminal.send(keys)
-    took = terminal.until(text)
-    terminal.rest(1)
-    return f"{took:.0f} ms"
+    took, worked = terminal.until(text), processor_ms(terminal) - before
+    terminal.rest(rest)
+    return f"{took:.0f} ms ({worked:.0f} ms of processor)"
+
+
+def key_by_key(terminal: Terminal, steps: Iterable[tuple[str, str]]) -> str:
+    """Each step is a key and the text that it brings."""
+    times = []
+    for key, text in steps:
+        terminal.send(key)
+        times.append(terminal.until(text))
+        terminal.rest(0.08)
+    return f"{statistics.median(times):.0f} ms a key, at worst {max(times):.0f} ms"
 
 
 def scrolling(terminal: Terminal) -> str:
     """The border counts the lines, so each key has a text of its own to wait for."""
-    terminal.send("g")
-    terminal.until(" 1 of ")
-    times = []
-    for line in range(2, 40):
-        terminal.send("j")
-        times.append(terminal.until(f" {line} of "))
-        terminal.rest(0.08)
-    return f"{statistics.median(times):.0f} ms"
+    step(terminal, "g", " 1 of ", rest=0)
+    return key_by_key(terminal, (("j", f" {line} of ") for line in range(2, 32)))
+
+
+def typing(terminal: Terminal) -> str:
+    """Greek letters, which nothing else on the screen has."""
+    return key_by_key(terminal, ((letter, letter) for letter in "αβγδεζηθικλμνξοπρστυφχψω"))
 
 
 def memory(terminal: Terminal) -> str:
-    kilobytes = subprocess.check_output(["ps", "-o", "rss=", "-p", str(terminal.process.pid)])
-    return f"{int(kilobytes) / 1000:.0f} MB"
+    (kibibytes,) = re.findall(r"VmHWM:\s+(\d+)", Path(f"/proc/{terminal.process.pid}/status").read_text())
+    return f"{int(kibibytes) * 1024 / 1e6:.0f} MB"
 
 
 def idle(terminal: Terminal) -> str:
-    """`ps` counts only whole seconds on Linux, so this reads the kernel's own figure, where there is one."""
-    statistics_file = Path(f"/proc/{terminal.process.pid}/schedstat")
-    if not statistics_file.exists():
-        return "not measured here"
-    terminal.rest(3)
-    terminal.received, before = 0, int(statistics_file.read_text().split()[0])
+    terminal.rest(2)
+    terminal.received, before = 0, processor_ms(terminal)
     terminal.rest(IDLE_SECONDS)
-    seconds = (int(statistics_file.read_text().split()[0]) - before) / 1e9
-    return f"{100 * seconds / IDLE_SECONDS:.2f}% of a core, {terminal.received} bytes sent"
+    share = (processor_ms(terminal) - before) / (1000 * IDLE_SECONDS)
+    return f"{share:.1%} of a core, {terminal.received} bytes sent"
 
 
 def measure() -> Iterator[Row]:
@@ -115,21 +134,26 @@ def measure() -> Iterator[Row]:
         step(terminal, "2", "1 execution")
         yield "open a log of 1,000,000 lines", step(terminal, "\r", "THE-END")
         step(terminal, NEXT_PANE + "g/", "Find")
-        yield "find a text near its end", step(terminal, "\x1b[200~ROW 999990 of\x1b[201~", "999,99")
+        yield "search it for a text that it lacks", step(terminal, pasted("nowhere"), "not found")
+        yield "find a text near its end", step(terminal, CLEAR + pasted("ROW 999990 of"), "999,99")
         step(terminal, "\r&", "Only lines")
-        yield "filter it by a text", step(terminal, "\x1b[200~77777\x1b[201~", '"77777"')
+        yield "filter it by a text", step(terminal, pasted("77777"), '"77777"')
         step(terminal, ESCAPE, "INFO")
         yield "fold its repeats", step(terminal, " ", "repeats folded")
-        yield "scroll it by a line", scrolling(terminal)
-        yield "the app's memory by then", memory(terminal)
+        yield "scroll it", scrolling(terminal)
+        yield "the app's peak memory by then", memory(terminal)
         yield "idle on that execution", idle(terminal)
 
     with app_with(None, saved=LOG % SLOW_MILLION) as terminal:
         step(terminal, RUN, "was read")
+        step(terminal, "e" + END + " # ", "#", rest=0.3)
+        yield "type while a task prints 1,000,000 lines", typing(terminal)
+        terminal.send(ESCAPE)
+        terminal.rest(0.5)
         step(terminal, "E" + NEXT_PANE, "Console")
-        yield "scroll while a task prints 1,000,000 lines", scrolling(terminal)
+        yield "scroll that log as it grows", scrolling(terminal)
         terminal.until("SUCCESS")
-        yield "the app's memory after it", memory(terminal)
+        yield "the app's peak memory by its end", memory(terminal)
 
     with app_with(LOOP) as terminal:
         step(terminal, "2", "1 execution")
@@ -137,14 +161,13 @@ def measure() -> Iterator[Row]:
         yield "move in it", step(terminal, UP, "[9998]")
 
     with app_with(SMALL, sql=COPIES) as terminal:
-        terminal.send("2")
-        yield "open a list of 100,000 executions", f"{terminal.until('100,000 executions'):.0f} ms"
+        yield "open a list of 100,000 executions", step(terminal, "2", "100,000 executions", rest=0)
         yield "its dashboard, from the same key", f"{terminal.until('% succeeded'):.0f} ms"
         terminal.rest(1)
-        yield "filter it by state", step(terminal, "&\x1b[200~state:failed\x1b[201~", "4,999 executions")
-        yield "filter it by any text", step(terminal, "\x15\x1b[200~nowhere\x1b[201~", "passes nowhere")
+        yield "filter it by state", step(terminal, "&" + pasted("state:failed"), "4,999 executions")
+        yield "filter it by any text", step(terminal, CLEAR + pasted("nowhere"), "passes nowhere")
         step(terminal, ESCAPE, "100,000 executions")
-        yield "the app's memory by then", memory(terminal)
+        yield "the app's peak memory by then", memory(terminal)
         yield "idle on that list", idle(terminal)
 
 
