@@ -25,8 +25,9 @@ T = TypeVar("T")
 Action = Annotated[Literal["MOVE", "DELETE", "NONE"], "What becomes of each object once it is safely stored."]
 Filter = Annotated[Literal["FILES", "DIRECTORY", "BOTH"], "Files, folders (whose names end in a slash), or both."]
 OutputFiles = Annotated[dict[str, str], "The stored files, by their objects' names."]
+MaxFiles = Annotated[int | None, "The most files to take. By default all, or 25 for each firing.", POSITIVE]
 
-_KESTRA_MAX_FILES = 25
+KESTRA_MAX_FILES = 25
 
 
 class StoredObject(Struct):
@@ -84,6 +85,16 @@ def under(folder: str, name: str) -> str:
     return f"{folder.rstrip('/')}/{name}".lstrip("/")
 
 
+def first(context: RunContext, files: Iterable[T], most: int | None) -> list[T]:
+    """Up to `most` files, with a warning where flowdeck or Kestra leaves some out."""
+    taken = list(islice(files, most and most + 1))
+    if most and len(taken) > most:
+        context.log.warn(f"there are more files than the {most} that the flow allows")
+    elif most is None and len(taken) > KESTRA_MAX_FILES:
+        context.log.warn(f"found {len(taken)} files; without maxFiles, Kestra takes the first {KESTRA_MAX_FILES}")
+    return taken[:most]
+
+
 def in_parallel(work: Callable[[T], Any], items: Iterable[T], threads: int) -> Iterator[Any]:
     """Like `map`. Items are taken a few at a time, so a failure soon stops the rest."""
     from concurrent.futures import ThreadPoolExecutor
@@ -134,19 +145,10 @@ class Limited(Listing):
 
     __slots__ = ()
 
-    max_files: Annotated[int | None, "The most objects to take. By default all, or 25 for each firing.", POSITIVE] = (
-        None
-    )
+    max_files: MaxFiles = None
 
     def listed(self, context: RunContext, store: ObjectStore) -> list[StoredObject]:
-        items = list(islice(self.matching(context, store), self.most and self.most + 1))
-        if self.most and len(items) > self.most:
-            context.log.warn(f"{self.target} has more than the {self.most} objects that the flow allows")
-        elif self.max_files is None and len(items) > _KESTRA_MAX_FILES:
-            context.log.warn(
-                f"found {len(items)} objects; without maxFiles, Kestra takes the first {_KESTRA_MAX_FILES}"
-            )
-        return items[: self.most]
+        return first(context, self.matching(context, store), self.most)
 
 
 class Collecting(Limited):
@@ -268,7 +270,7 @@ class ObjectTrigger(Watching, Collecting, PollingTrigger, metaclass=Grouped):
         found = {item.key: item for item in self.matching(context, store) if not item.is_folder}
         changes = self.changes(context, {key: item.version for key, item in found.items()})
         items = [
-            found[key] for key in islice(changes, min(self.most or len(changes), self.max_files or _KESTRA_MAX_FILES))
+            found[key] for key in islice(changes, min(self.most or len(changes), self.max_files or KESTRA_MAX_FILES))
         ]
         if not items:
             return None

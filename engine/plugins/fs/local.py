@@ -10,8 +10,9 @@ from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.model.plugin import Task
 from engine.plugins.common.groups import Grouped
+from engine.plugins.common.objects import first
 from engine.plugins.fs import operations
-from engine.plugins.fs.operations import Sort, first, in_order
+from engine.plugins.fs.operations import Sort, in_order
 from engine.plugins.fs.place import Entry, Place
 from engine.plugins.fs.remote import moment
 

@@ -9,18 +9,20 @@ from typing import Annotated, Any, Literal, TypeVar
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.expressions.regex import compile_regex, matches
-from engine.model.base import POSITIVE, Checked, Model
+from engine.model.base import Checked, Model
 from engine.model.data import to_data
 from engine.model.plugin import Event, PollingTrigger
 from engine.plugins.common.fetching import structured
 from engine.plugins.common.groups import Group, Grouped
-from engine.plugins.common.objects import Watching
+from engine.plugins.common.jobs import pause
+from engine.plugins.common.objects import KESTRA_MAX_FILES, MaxFiles, Watching, first
 from engine.plugins.fs.place import Entry, Place
 
 T = TypeVar("T")
 
+STEADY_SECONDS = 1.0
+
 RegExp = Annotated[str | None, "Only files whose whole path matches this, such as .*\\.csv.", Checked(compile_regex)]
-MaxFiles = Annotated[int, "The most files to take. A warning says when there are more.", POSITIVE]
 Sort = Annotated[
     Literal["NONE", "LAST_MODIFIED_ASC", "LAST_MODIFIED_DESC", "NAME_ASC", "NAME_DESC"],
     "The order, which decides what maxFiles leaves out. NONE goes by path.",
@@ -45,12 +47,6 @@ def matching(place: Place, folder: Entry, pattern: str | None, recursive: bool) 
     return [entry for entry in entries if pattern is None or matches(pattern, entry.path)]
 
 
-def first(context: RunContext, files: list[T], most: int) -> list[T]:
-    if len(files) > most:
-        context.log.warn(f"only {most} of {len(files)} files are taken; maxFiles sets this limit")
-    return files[:most]
-
-
 def in_order(entries: list[Entry], sort: str) -> list[Entry]:
     if sort == "NONE":
         return entries
@@ -68,7 +64,7 @@ class Listing(Placed):
     from_: Annotated[str, "The folder."]
     reg_exp: RegExp = None
     recursive: Annotated[bool, "Also the files in folders below it."] = False
-    max_files: MaxFiles = 25
+    max_files: MaxFiles = None
 
     def chosen(self, place: Place) -> list[Entry]:
         return matching(place, place.existing(place.path(self.from_)), self.reg_exp, self.recursive)
@@ -183,7 +179,7 @@ class SendingMany(Placed):
     from_: Annotated[list[str] | dict[str, str] | str, "The files to send: a list, or a map from new names."]
     to: Annotated[str, "The folder."]
     reg_exp: Annotated[str | None, "Only files whose whole URI matches this.", Checked(compile_regex)] = None
-    max_files: MaxFiles = 25
+    max_files: MaxFiles = None
     overwrite: Annotated[bool, "Replace files that are there."] = True
 
     class Output(Model):
@@ -282,7 +278,8 @@ class FileTrigger(Watching, Collecting, PollingTrigger, metaclass=Grouped):
         self._settle(place, [entry for entry in entries if owed.get(entry.path) == entry.version])
         entries = [entry for entry in entries if owed.get(entry.path) != entry.version]
         changes = self.changes(context, {entry.path: entry.version for entry in entries})
-        fired = in_order([entry for entry in entries if entry.path in changes], self.sort)[: self.max_files]
+        fired = in_order([entry for entry in entries if entry.path in changes], self.sort)
+        fired = self._steady(place, fired)[: self.max_files or KESTRA_MAX_FILES]
         files = [
             to_data(self.describe(place, entry, place.keep(entry))) | {"changeType": changes[entry.path]}
             for entry in fired
@@ -293,6 +290,14 @@ class FileTrigger(Watching, Collecting, PollingTrigger, metaclass=Grouped):
         else:
             context.memory["owed"] = versions
         return fired, files
+
+    def _steady(self, place: Place, entries: list[Entry]) -> list[Entry]:
+        """Those that a second look finds unchanged. The others are still being written."""
+        if not entries:
+            return []
+        pause(place.context, STEADY_SECONDS)
+        versions = {entry.path: entry.version for entry in self.chosen(place)}
+        return [entry for entry in entries if versions.get(entry.path) == entry.version]
 
     def _settle(self, place: Place, entries: list[Entry]) -> None:
         self.clear_away(place, entries)

@@ -1,5 +1,6 @@
 """Spreadsheets in Google Sheets."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -106,7 +107,9 @@ class Load(_OnSpreadsheet, tag="io.kestra.plugin.googleworkspace.sheets.Load"):
     csv_options: Annotated[CsvOptions, "How to read CSV."] = CsvOptions()
     header: Annotated[bool, "Start with the names of the columns, for JSON and Ion."] = False
     range: Annotated[str, "The sheet, or cells of it."] = "Sheet1"
-    insert_type: Annotated[Literal["UPDATE", "OVERWRITE", "APPEND"], "OVERWRITE clears the range first."] = "UPDATE"
+    insert_type: Annotated[Literal["UPDATE", "OVERWRITE", "APPEND"], "OVERWRITE empties the rest of the range."] = (
+        "UPDATE"
+    )
 
     class Output(Model):
         range: Annotated[str, "The cells that were written."]
@@ -114,23 +117,21 @@ class Load(_OnSpreadsheet, tag="io.kestra.plugin.googleworkspace.sheets.Load"):
         columns: Annotated[int, "How many columns."]
 
     async def run(self, context: RunContext) -> Output:
-        body = {"values": await context.blocking(self._lines, context, context.path_of(self.from_))}
+        lines = sent = await context.blocking(self._lines, context, context.path_of(self.from_))
         api, path, params = await self.api(context), self.path(self.range), {"valueInputOption": "RAW"}
+        if self.insert_type == "OVERWRITE":
+            # Blanks over the old cells go in the same request, so a write that fails leaves the sheet as it was.
+            with await api.get(path, {"valueRenderOption": "FORMULA"}) as old:
+                pairs = zip_longest(lines, old.get("values", ()), fillvalue=())
+                sent = [[*line, *[""] * (len(before) - len(line))] for line, before in pairs]
         if self.insert_type == "APPEND":
-            reply = await api.send(
-                "POST", path + ":append", params=params | {"insertDataOption": "INSERT_ROWS"}, json=body
-            )
+            params["insertDataOption"] = "INSERT_ROWS"
+            reply = await api.send("POST", path + ":append", params=params, json={"values": sent})
         else:
-            if self.insert_type == "OVERWRITE":
-                await api.send("POST", path + ":clear", json={})
-            reply = await api.send("PUT", path, params=params, json=body)
+            reply = await api.send("PUT", path, params=params, json={"values": sent})
         with reading(reply) as answer:
-            done = answer.get("updates", answer)
-            return self.Output(
-                range=done.get("updatedRange", self.range),
-                rows=done.get("updatedRows", 0),
-                columns=done.get("updatedColumns", 0),
-            )
+            written = answer.get("updates", answer).get("updatedRange", self.range)
+        return self.Output(range=written, rows=len(lines), columns=max(map(len, lines), default=0))
 
     def _lines(self, context: RunContext, path: Path) -> list[list[Any]]:
         from engine.formats import csv, ion, json

@@ -69,19 +69,17 @@ async def test_rows_are_loaded_as_raw_values_under_their_own_columns(workspace, 
         ["RAW"],
     )
     await outputs(
-        workspace,
-        "googleworkspace.sheets.Load",
-        **sheet,
-        from_=workspace.put("\ufeffa,b\r\n1,2\r\n", "a.csv"),
-        insertType="OVERWRITE",
-    )
-    cleared, written = apis.requests[-2:]
-    assert (cleared.path, written.method, written.json["values"]) == (
-        SHEET + "/values/Sheet1:clear",
-        "PUT",
-        [["a", "b"], ["1", "2"]],
-    )
-    await outputs(
         workspace, "googleworkspace.sheets.Load", **sheet, from_=workspace.put('[{"a": 1.5}, {"a": [1]}]', "a.json")
     )
     assert apis.requests[-1].json["values"] == [[1.5], ["[1]"]]
+
+
+async def test_overwriting_replaces_the_old_cells_in_one_write(workspace, apis, login):
+    apis.reply(SHEET + "/values/Sheet1", json={"values": [["x", "y", "z"], [], ["=A1"]]})
+    loading = {"spreadsheetId": "s", "from_": workspace.put("\ufeffa,b\r\n1,2\r\n", "a.csv"), "insertType": "OVERWRITE"}
+
+    loaded = await outputs(workspace, "googleworkspace.sheets.Load", **login, **loading)
+
+    _token, read, written = apis.requests
+    assert (read.method, written.method, written.json["values"]) == ("GET", "PUT", [["a", "b", ""], ["1", "2"], [""]])
+    assert (loaded["rows"], loaded["columns"]) == (2, 2)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import pytest
 
+from engine.plugins.fs import operations
 from tests.services.harness import free_port
 from tests.support.tasks import as_data, failure, outputs, run_task, trigger
 
@@ -35,6 +36,11 @@ class Site(NamedTuple):
 
     def text_of(self, file):
         return self.workspace.path_of(file.get("uri") or file["path"]).read_text()
+
+
+@pytest.fixture(autouse=True)
+def no_pause(monkeypatch):
+    monkeypatch.setattr(operations, "STEADY_SECONDS", 0)
 
 
 def site_of(request, workspace, kind):
@@ -80,7 +86,7 @@ async def test_a_listing_is_filtered_sorted_and_says_when_it_is_cut(site):
     site.fill("in/a.csv", "in/b.txt", "in/c.csv", "in/deep/d.csv")
     run = await site.do("List", run_task, from_="in", regExp=r".*\.csv", recursive=True, sort="NAME_DESC", maxFiles=2)
     assert [(file["name"], file["size"]) for file in run.outputs_of("task")["files"]] == [("d.csv", 13), ("c.csv", 8)]
-    assert "2 of 3" in run.log(level="WARN")[0]
+    assert "more files than the 2" in run.log(level="WARN")[0]
 
 
 async def test_downloads_moves_files_of_the_same_name_without_losing_one(site):
@@ -186,3 +192,21 @@ async def test_ftp_failures_name_the_server_and_no_password(workspace, ftp_serve
     ):
         error = await failure(workspace, "fs.ftp.List", **login | {"from": "/"} | change)
         assert cause in error and "wrong-one" not in error
+
+
+async def test_without_a_limit_every_file_is_taken(workspace, local):
+    local.fill(*(f"in/{number}" for number in range(26)))
+    files = (await local.do("Downloads", from_="in"))["outputFiles"]
+
+    assert len((await local.do("Uploads", from_=files, to="out"))["files"]) == 26
+
+
+async def test_a_trigger_leaves_a_file_that_is_still_growing_for_its_next_poll(local, monkeypatch):
+    local.fill("in/done", "in/growing")
+    monkeypatch.setattr(operations, "pause", lambda *_: (local.folder / "in/growing").write_text("more than before"))
+    async with local.do("Trigger", trigger, from_="in") as (watcher, context):
+        early = await watcher.poll(context)
+        monkeypatch.setattr(operations, "pause", lambda *_: None)
+        late = await watcher.poll(context)
+
+    assert [[file["name"] for file in event.variables.files] for event in (early, late)] == [["done"], ["growing"]]
