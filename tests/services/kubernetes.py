@@ -5,10 +5,12 @@ import ssl
 from base64 import b64encode
 from typing import NamedTuple
 from urllib.request import HTTPSHandler, ProxyHandler, Request, build_opener
+from uuid import uuid4
 
 import pytest
 
 from tests.services.harness import HOST, free_port, prepare, running, service_folder
+from tests.services.http_server import http_server_running
 from tests.support.programs import find_tool, provide
 
 
@@ -27,8 +29,15 @@ class Cluster(NamedTuple):
         }
 
     def get(self, path):
+        return self.ask("GET", path)
+
+    def ask(self, method, path, body=None):
+        kind = "merge-patch+json" if method == "PATCH" else "json"
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": f"application/{kind}"}
         opener = build_opener(ProxyHandler({}), HTTPSHandler(context=ssl.create_default_context(cafile=self.authority)))
-        with opener.open(Request(self.url + path, headers={"Authorization": f"Bearer {self.token}"})) as answer:
+        with opener.open(
+            Request(self.url + path, body and json.dumps(body).encode(), headers, method=method)
+        ) as answer:
             return json.load(answer)
 
     def is_ready(self):
@@ -66,3 +75,33 @@ def cluster(cluster_server, workspace, tmp_path):
     provide(workspace, "kubectl")
     workspace.environment["KUBECONFIG"] = str(tmp_path / "no-kubeconfig")
     return cluster_server
+
+
+class Node(NamedTuple):
+    """Stands in for a node: the test says what becomes of each pod, and `kubelet` serves its log."""
+
+    cluster: Cluster
+    name: str
+    kubelet: object
+
+    def pods(self):
+        return self.cluster.get(f"/api/v1/namespaces/default/pods?fieldSelector=spec.nodeName={self.name}")["items"]
+
+    def report(self, pod, phase, log="", **state):
+        name = pod["metadata"]["name"]
+        self.kubelet.reply(f"/containerLogs/default/{name}/main", log)
+        container = {"name": "main", "state": state, "image": "job", "imageID": "", "ready": False, "restartCount": 0}
+        status = {"phase": phase, "containerStatuses": [container]}
+        self.cluster.ask("PATCH", f"/api/v1/namespaces/default/pods/{name}/status", {"status": status})
+
+
+@pytest.fixture
+def node(cluster, certificate):
+    with http_server_running(certificate.server_context()) as kubelet:
+        name = f"node-{uuid4().hex}"
+        status = {
+            "addresses": [{"type": "InternalIP", "address": HOST}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet.port}},
+        }
+        cluster.ask("POST", "/api/v1/nodes", {"metadata": {"name": name}, "status": status})
+        yield Node(cluster, name, kubelet)

@@ -86,6 +86,7 @@ CHAT_REQUESTS = {
     "azure": OPENAI_CHAT,
     "mistral": chat_request(max_tokens=WHOLE, random_seed=WHOLE),
     "deepseek": chat_request(max_tokens=WHOLE, response_format=PLAIN_JSON),
+    "huggingface_router": chat_request(max_tokens=WHOLE, seed=WHOLE),
     "openrouter": chat_request(max_tokens=WHOLE, top_k=WHOLE, seed=WHOLE),
     "localai": chat_request(max_tokens=WHOLE, top_k=WHOLE, seed=WHOLE),
     "perplexity": chat_request(max_tokens=WHOLE, top_k=WHOLE, response_format=schema_format("schema")),

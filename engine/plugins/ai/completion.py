@@ -12,7 +12,7 @@ from engine.model.plugin import Task
 from engine.plugins.ai.assistant import Assistant, ChatOutput, Guardrails, Outcome, Tool
 from engine.plugins.ai.conversation import Chat, ChatConfiguration, Media, Message, ResponseFormat
 from engine.plugins.ai.provider import ModelProvider
-from engine.plugins.common.web_api import REQUEST_CHECK
+from engine.plugins.common.clients import REQUEST_CHECK
 
 
 class ContentBlock(Model):

@@ -15,6 +15,7 @@ ApiKey = Annotated[str, "The API key.", CREDENTIAL, NOT_EMPTY]
 _TIMEOUTS = Timeouts(read_idle_timeout=timedelta(minutes=10))
 _BEARER_APIS = {
     "DEEPSEEK": "https://api.deepseek.com/v1",
+    "HUGGINGFACE_ROUTER": "https://router.huggingface.co/v1",
     "MISTRAL": "https://api.mistral.ai/v1",
     "OPENAI": "https://api.openai.com/v1",
     "OPENROUTER": "https://openrouter.ai/api/v1",

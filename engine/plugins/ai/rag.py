@@ -18,7 +18,7 @@ from engine.plugins.ai.memory import Memory
 from engine.plugins.ai.provider import ModelProvider
 from engine.plugins.ai.retriever import ContentRetriever, EmbeddingStoreRetriever, MaxResults, MinScore
 from engine.plugins.ai.splitting import DocumentSplitter
-from engine.plugins.common.web_api import REQUEST_CHECK
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.core.http.client import BODY_BYTES, Call, send
 
 

@@ -8,7 +8,7 @@ from engine.model.plugin import Plugin
 from engine.plugins.ai.embeddings import EmbeddingStore, Passage
 from engine.plugins.ai.endpoints import ApiKey, bearer_api
 from engine.plugins.ai.provider import ModelProvider
-from engine.plugins.common.web_api import REQUEST_CHECK
+from engine.plugins.common.clients import REQUEST_CHECK
 
 MaxResults = Annotated[int, "The most passages to give.", POSITIVE]
 MinScore = Annotated[float, "The least likeness, from 0 to 1, where 0.5 is none.", Between(0, 1)]

@@ -6,7 +6,7 @@ from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, Formerly, Model
 from engine.model.plugin import Task
 from engine.plugins.ai.endpoints import ApiKey, record_usage
-from engine.plugins.common.web_api import REQUEST_CHECK
+from engine.plugins.common.clients import REQUEST_CHECK
 
 _USAGE_METRICS = {f"{part}_tokens": f"usage.{part}.tokens" for part in ("prompt", "completion", "total")}
 

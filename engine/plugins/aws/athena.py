@@ -12,7 +12,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Code
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
 from engine.plugins.common.jobs import wait_for_job
 from engine.plugins.common.payloads import given
@@ -37,7 +37,7 @@ class Query(AwsLogin, RemoteTask, tag="io.kestra.plugin.aws.athena.Query"):
     fetch_type: Annotated[FetchType, FETCH_DOC] = "STORE"
     skip_header: Annotated[bool, "Leave out a first row that holds the columns' names."] = True
 
-    tested_with = "a request check"
+    tested_with = REQUEST_CHECK
 
     class Output(Fetched):
         query_execution_id: Annotated[str, "The query's id."]

@@ -7,7 +7,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.plugins.aws.login import AwsLogin
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.fetching import structured
 from engine.plugins.common.queues import as_text
 
@@ -21,7 +21,7 @@ class Invoke(AwsLogin, RemoteTask, tag="io.kestra.plugin.aws.lambda.Invoke"):
     function_arn: Annotated[str, "The function's ARN or name."]
     function_payload: Annotated[dict[str, Any], "The event to give it."] = {}
 
-    tested_with = "a request check"
+    tested_with = REQUEST_CHECK
 
     class Output(Model):
         uri: Annotated[str, "The stored answer."]

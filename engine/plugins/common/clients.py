@@ -12,6 +12,9 @@ from engine.plugins.common.groups import Group, Grouped
 
 T = TypeVar("T")
 
+REQUEST_CHECK = "a local server that checks the request"
+"""The `tested_with` of a type whose service has neither a local server nor an emulator."""
+
 _SHORTEST_HIDDEN = 6  # hiding a shorter credential would blot out ordinary words
 
 

@@ -22,9 +22,17 @@ PollFrequency = Annotated[timedelta, "The time between two looks at the job.", B
 
 
 async def wait_for_end(
-    context: RunContext, job: str, look: Callable[[], Awaitable[T | None]], every: timedelta, longest: timedelta
+    context: RunContext,
+    job: str,
+    look: Callable[[], Awaitable[T | None]],
+    every: timedelta,
+    longest: timedelta,
+    limit: str | None = "maxDuration",
 ) -> T:
-    """`look` gives None while the job runs. A server's passing error is no failure of the job."""
+    """`look` gives None while the job runs, and `limit` is the property that sets `longest`.
+
+    A server's passing error is no failure of the job.
+    """
     context.log.info(f"Waiting for {job}")
     try:
         async with asyncio.timeout(longest.total_seconds()):
@@ -38,7 +46,8 @@ async def wait_for_end(
                     context.log.warn(str(error))
                 await asyncio.sleep(every.total_seconds())
     except TimeoutError:
-        raise TaskError(f"{job} has not ended after {format_duration(longest)}", hint="raise maxDuration") from None
+        late = f"{job} has not ended after {format_duration(longest)}"
+        raise TaskError(late, hint=limit and f"raise {limit}") from None
 
 
 def pause(context: RunContext, seconds: float) -> None:

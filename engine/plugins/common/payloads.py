@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from engine.execution.context import RunContext
+
 T = TypeVar("T")
 
 
@@ -25,3 +27,9 @@ def batches(
         size += size_of(item)
     if batch:
         yield batch
+
+
+def own_description(context: RunContext) -> str | None:
+    """The task's `description`, rendered. Kestra's tasks that make a ticket, a table or the like give it that text."""
+    text = context.spec.options.description if context.spec else None
+    return text and context.render(text)

@@ -13,11 +13,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.plugin import Task
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.payloads import given
 from engine.plugins.core.http.client import Call, Reply, StatusError, send
 from engine.plugins.core.http.options import HttpOptions
-
-REQUEST_CHECK = "a local server that checks the request"
 
 _PASSING = (408, 429, 500, 502, 503, 504, 529)
 _RETRIES = 2
@@ -138,9 +137,3 @@ def json_object(text: str, name: str) -> dict[str, Any]:
     if not isinstance(value, dict):
         raise TaskError(f'"{name}" must be a JSON object, in braces')
     return value
-
-
-def own_description(context: RunContext) -> str | None:
-    """The task's `description`, rendered. Kestra's tasks that file a ticket take its text from there."""
-    text = context.spec.options.description if context.spec else None
-    return text and context.render(text)

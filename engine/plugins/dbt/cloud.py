@@ -10,8 +10,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, POSITIVE, Model
 from engine.model.plugin import Task
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.payloads import given
-from engine.plugins.common.web_api import REQUEST_CHECK, bearer, call_api, reading
+from engine.plugins.common.web_api import bearer, call_api, reading
 from engine.plugins.core.http.client import Call, StatusError, send, stream
 from engine.plugins.core.http.options import HttpOptions
 from engine.plugins.dbt.results import read_results

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from engine.execution.context import RunContext
 from engine.model.base import Model
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.gcp.login import GcpLogin
 
 
@@ -18,7 +18,7 @@ class AccessToken(Model):
 class OauthAccessToken(GcpLogin, RemoteTask, tag="io.kestra.plugin.gcp.auth.OauthAccessToken"):
     """Get an access token, such as a registry takes for a password."""
 
-    tested_with = "a request check"
+    tested_with = REQUEST_CHECK
 
     class Output(Model):
         access_token: Annotated[AccessToken, "The token."]

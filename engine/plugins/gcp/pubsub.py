@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.jobs import pause
 from engine.plugins.common.payloads import batches, given
 from engine.plugins.common.queues import (
@@ -50,7 +50,7 @@ class Topic(GcpLogin):
     serde_type: SerdeType = "STRING"
 
     emulator_variable = "PUBSUB_EMULATOR_HOST"
-    tested_with: ClassVar[str] = "a request check"
+    tested_with: ClassVar[str] = REQUEST_CHECK
 
     @property
     def target(self) -> str:

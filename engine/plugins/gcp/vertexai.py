@@ -6,7 +6,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, POSITIVE, Checked, Model
 from engine.model.data import to_data
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.payloads import given
 from engine.plugins.gcp.login import GcpLogin
 from engine.plugins.gcp.rest import GoogleApi, check_region
@@ -44,7 +44,7 @@ class CompletionTask(GcpLogin, RemoteTask):
     parameters: Annotated[Parameters, "How the model picks its words."] = Parameters()
 
     emulator_variable = "VERTEX_AI_EMULATOR_HOST"
-    tested_with = "a request check"
+    tested_with = REQUEST_CHECK
 
     class Output(Model):
         predictions: Annotated[list[Prediction], "One answer for each message."]

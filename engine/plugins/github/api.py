@@ -7,9 +7,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Checked
 from engine.model.plugin import Task
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
 from engine.plugins.common.payloads import given
-from engine.plugins.common.web_api import REQUEST_CHECK, base_url, bearer, call_api, reading
+from engine.plugins.common.web_api import base_url, bearer, call_api, reading
 from engine.plugins.core.http.client import Call, Reply
 
 _PAGE = 100

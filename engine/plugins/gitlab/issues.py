@@ -5,8 +5,9 @@ from typing import Annotated, Any, Literal
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.model.plugin import Task
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.payloads import given
-from engine.plugins.common.web_api import REQUEST_CHECK, Api, base_url, reading, segment
+from engine.plugins.common.web_api import Api, base_url, reading, segment
 
 _PAGE_ISSUES = 100
 

@@ -8,9 +8,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
 from engine.model.base import Model
-from engine.plugins.common.payloads import given
+from engine.plugins.common.payloads import given, own_description
 from engine.plugins.common.progress import Progress
-from engine.plugins.common.web_api import own_description, reading, segment
+from engine.plugins.common.web_api import reading, segment
 from engine.plugins.core.http.client import Call, send
 from engine.plugins.googleworkspace.login import WorkspaceTask
 

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from engine.execution.context import RunContext
 from engine.model.base import POSITIVE
 from engine.model.plugin import Task
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.groups import Grouped
-from engine.plugins.common.web_api import REQUEST_CHECK, Api, base_url, bearer
+from engine.plugins.common.web_api import Api, base_url, bearer
 from engine.plugins.core.http.options import HttpOptions, Timeouts
 from engine.plugins.gcp.login import GcpLogin
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -27,7 +27,7 @@ class BatchTask(Login, Task, metaclass=Grouped):
     columns: Annotated[list[str], "The fields to take from each row, in order. By default, all of them."] = []
     chunk: Annotated[int, "How many rows to send at a time.", POSITIVE] = 1000
 
-    unsupported = (
+    unsupported: ClassVar[tuple[str, ...]] = (
         "timeZoneId", "maxRetries", "retryBackoff", "retryScope", "resumeOnRetry",
         "inputHandling", "localBufferMaxBytes",
     )  # fmt: skip

@@ -31,6 +31,8 @@ class MySqlLogin(Login):
 class MySqlLoader(MySqlLogin):
     __slots__ = ()
 
+    later_variables: ClassVar[tuple[str, ...] | None] = ("inputFile",)
+
     input_file: Annotated[str | None, "A file's URI or content, for LOAD DATA LOCAL INFILE '{{ inputFile }}'."] = None
 
     def file_to_load(self, context: RunContext) -> Path | None:

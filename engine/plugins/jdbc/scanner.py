@@ -20,6 +20,8 @@ class Dialect(Struct, frozen=True, kw_only=True):
     dollar_quotes: bool = False
     nested_comments: bool = False
     bare_blocks: bool = False  # BEGIN ... END can be a statement by itself
+    bracket_names: bool = False  # [a name] is quoted
+    in_batches: bool = False  # a script is sent whole, since its variables last no longer than one request
 
 
 def with_backslashes(quote: str) -> str:
@@ -49,15 +51,15 @@ _ROUTINES = frozenset({"TRIGGER", "PROCEDURE", "FUNCTION", "EVENT", "TASK"})
 _NOT_ROUTINES = frozenset({"TABLE", "VIEW", "INDEX", "(", "AS"})
 _TRANSACTION_WORDS = frozenset({";", "", "TRANSACTION", "WORK", "NAME"})
 _UNCOUNTED_ENDS = frozenset({"IF", "LOOP", "WHILE", "REPEAT", "FOR"})
-_NAME_PART = r'[^\W\d][\w$]*|"(?:[^"]|"")+"|`(?:[^`]|``)+`'
-_NAME = re.compile(rf"(?:{_NAME_PART})(?:\.(?:{_NAME_PART}))*")
+_BRACKETED = r"\[(?:[^\]]|\]\]){1,128}+\]"
 
 
 @cache
 def _token_pattern(dialect: Dialect) -> re.Pattern[str]:
     dollars = r"(?P<dollars>\$(?:[^\W\d]\w*)?\$)|" if dialect.dollar_quotes else ""
+    quotes = "|".join((*dialect.quotes, _BRACKETED) if dialect.bracket_names else dialect.quotes)
     return re.compile(
-        rf"(?P<comment>(?:{dialect.line_comment})[^\r\n]*)|(?P<block>/\*)|{dollars}(?P<quoted>{'|'.join(dialect.quotes)})"
+        rf"(?P<comment>(?:{dialect.line_comment})[^\r\n]*)|(?P<block>/\*)|{dollars}(?P<quoted>{quotes})"
         r"""|(?P<parameter>(?<![\w'"`)\]]):\w+)|(?P<word>\.?\w[\w$]*)|(?P<sign>::+|\?\??|\S)""",
         re.DOTALL,
     )
@@ -110,6 +112,8 @@ def split(sql: str, dialect: Dialect) -> list[Statement]:
 
 def _end_of_statement(words: list[str], first: int, dialect: Dialect) -> int:
     """The index of the semicolon, or of the empty word after the last."""
+    if dialect.in_batches:
+        return len(words) - 1
     declaring = dialect.bare_blocks and words[first] == "DECLARE"
     has_body = declaring or (
         dialect.bare_blocks and words[first] == "BEGIN" and words[first + 1] not in _TRANSACTION_WORDS
@@ -187,6 +191,7 @@ def quoted(name: str, dialect: Dialect) -> str:
 
 def identifier(name: str, dialect: Dialect) -> str:
     """A table or column as a flow names it. A valid name stays bare, so its case folds; all else is quoted."""
-    name = name.strip()
-    is_valid = _NAME.fullmatch(name) and {'"', "`"}.intersection(name) <= {dialect.name_quote}
-    return name if is_valid else quoted(name, dialect)
+    name, quote = name.strip(), dialect.name_quote
+    part = rf"[^\W\d][\w$]*|{quote}(?:[^{quote}]|{quote}{quote})+{quote}"
+    part += f"|{_BRACKETED}" if dialect.bracket_names else ""
+    return name if re.fullmatch(rf"(?:{part})(?:\.(?:{part}))*", name) else quoted(name, dialect)

@@ -88,6 +88,9 @@ class Session:
         for result in self.execute(sql):
             drain(result.records)
 
+    def begin(self) -> None:
+        self.command("BEGIN")
+
     def commit(self) -> None:
         self.command("COMMIT")
 
@@ -95,7 +98,7 @@ class Session:
     def transaction(self, wanted: bool = True) -> Iterator[None]:
         """Commit at the end of the block; after an error, closing the session rolls back."""
         if wanted:
-            self.command("BEGIN")
+            self.begin()
         yield
         if wanted:
             self.commit()

@@ -5,14 +5,13 @@ from typing import Annotated, Any
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Code, Model
-from engine.plugins.common.payloads import given
+from engine.plugins.common.payloads import given, own_description
 from engine.plugins.common.web_api import (
     Api,
     ApiTask,
     basic,
     bearer,
     json_object,
-    own_description,
     segment,
     with_scheme,
 )

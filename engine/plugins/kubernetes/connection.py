@@ -12,7 +12,7 @@ from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.paths import remove_tree
 from engine.plugins.common.payloads import given
-from engine.runners.process import capture
+from engine.runners.process import Sink, run_process
 
 
 class Connection(Model):
@@ -74,16 +74,19 @@ class Kubectl:
         (self._folder / name).write_bytes(content)
         return str(self._folder / name)
 
-    async def text(self, *arguments: str) -> str:
-        context = self._context
-        code, output, said = await capture(
-            context, ["kubectl", *self.options, *arguments], self._folder, context.environment
-        )
+    async def stream(self, take: Sink, *arguments: str) -> None:
+        context, complaints = self._context, bytearray()
+        command = ["kubectl", *self.options, *arguments]
+        code = await run_process(context, command, self._folder, context.environment, take, complaints.extend)
+        said = complaints.decode(errors="replace").strip()
         if code:
             cause = [line for line in said.splitlines() if "memcache.go" not in line]  # the same cause, five times
             raise TaskError(f"kubectl {arguments[0]} failed: {'; '.join(cause)}")
         if said:
             context.log.warn(said)
+
+    async def text(self, *arguments: str) -> str:
+        await self.stream((output := bytearray()).extend, *arguments)
         return output.decode(errors="replace")
 
     async def resources(self, verb: str, *arguments: str) -> list[dict[str, Any]]:

@@ -8,7 +8,8 @@ from engine.execution.context import RunContext
 from engine.expressions import to_json
 from engine.model.base import CREDENTIAL, NOT_EMPTY, Code, Model
 from engine.model.plugin import Task
-from engine.plugins.common.web_api import REQUEST_CHECK, call_api
+from engine.plugins.common.clients import REQUEST_CHECK
+from engine.plugins.common.web_api import call_api
 from engine.plugins.core.http.client import Call, Reply
 from engine.plugins.core.http.options import HttpOptions, Timeouts
 

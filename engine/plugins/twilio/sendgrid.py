@@ -6,9 +6,10 @@ from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, NOT_EMPTY, Code, Model
 from engine.model.data import to_data
 from engine.model.plugin import Task
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.groups import Grouped
 from engine.plugins.common.payloads import given
-from engine.plugins.common.web_api import REQUEST_CHECK, base_url, bearer, call_api
+from engine.plugins.common.web_api import base_url, bearer, call_api
 from engine.plugins.core.http.client import Call
 from engine.plugins.notifications.letters import Attachment, Letter, contents_of, mailboxes, one_line
 from engine.plugins.notifications.summary import Summarising

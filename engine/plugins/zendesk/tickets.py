@@ -6,8 +6,9 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.model.plugin import Task
-from engine.plugins.common.payloads import given
-from engine.plugins.common.web_api import REQUEST_CHECK, Api, basic, bearer, own_description, with_scheme
+from engine.plugins.common.clients import REQUEST_CHECK
+from engine.plugins.common.payloads import given, own_description
+from engine.plugins.common.web_api import Api, basic, bearer, with_scheme
 
 
 class Create(Task, tag="io.kestra.plugin.zendesk.tickets.Create"):

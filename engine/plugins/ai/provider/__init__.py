@@ -11,7 +11,8 @@ from engine.model.base import NOT_EMPTY, camel_case
 from engine.model.plugin import Plugin
 from engine.plugins.ai.conversation import Answer, Chat, TokenUsage
 from engine.plugins.ai.endpoints import body_logs
-from engine.plugins.common.web_api import REQUEST_CHECK, Api
+from engine.plugins.common.clients import REQUEST_CHECK
+from engine.plugins.common.web_api import Api
 
 Vector = list[float]
 

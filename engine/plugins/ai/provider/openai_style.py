@@ -141,6 +141,13 @@ class DeepSeek(_Hosted, tag="io.kestra.plugin.ai.provider.DeepSeek"):
     takes_schema = False
 
 
+class HuggingFace(_Hosted, tag="io.kestra.plugin.ai.provider.HuggingFace"):
+    """A model behind Hugging Face's router."""
+
+    service = "HUGGINGFACE_ROUTER"
+    limit_key = "max_tokens"
+
+
 class MistralAI(_Hosted, tag="io.kestra.plugin.ai.provider.MistralAI"):
     """A model at Mistral AI."""
 

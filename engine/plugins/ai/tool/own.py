@@ -12,8 +12,8 @@ from engine.plugins.ai.assistant import Assistant, SingleTool
 from engine.plugins.ai.conversation import Chat, ChatConfiguration, Message, ToolSpec
 from engine.plugins.ai.endpoints import ApiKey
 from engine.plugins.ai.provider import ModelProvider
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.groups import Grouped
-from engine.plugins.common.web_api import REQUEST_CHECK
 
 _SEARCH_RESULTS = 5
 _NAME_CHARACTERS = 64  # the longest name of a function that the providers take

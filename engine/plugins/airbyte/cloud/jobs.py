@@ -8,9 +8,10 @@ from engine.execution.context import RunContext
 from engine.model.base import CREDENTIAL, Model
 from engine.model.plugin import Task
 from engine.plugins.airbyte.login import AirbyteLogin, Application
+from engine.plugins.common.clients import REQUEST_CHECK
 from engine.plugins.common.groups import Grouped
 from engine.plugins.common.jobs import MaxDuration, PollFrequency, Wait, wait_for_end
-from engine.plugins.common.web_api import REQUEST_CHECK, Api, base_url, segment
+from engine.plugins.common.web_api import Api, base_url, segment
 
 
 class _Job(AirbyteLogin, Task, metaclass=Grouped):

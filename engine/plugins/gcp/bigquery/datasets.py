@@ -1,13 +1,12 @@
-"""Creating, changing and deleting datasets, and deleting tables."""
+"""Creating, changing and deleting datasets."""
 
 from typing import Annotated, Any, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
-from engine.model.specs import TaskSpec
 from engine.plugins.common.clients import RemoteTask
-from engine.plugins.common.payloads import given
+from engine.plugins.common.payloads import given, own_description
 from engine.plugins.gcp.bigquery.jobs import BigQueryLogin
 
 DatasetName = Annotated[str, "The dataset's name."]
@@ -45,10 +44,9 @@ class DatasetSettings(DatasetTask):
 
     def settings(self, context: RunContext) -> dict[str, Any]:
         """As in Kestra, the task's description is also the dataset's."""
-        description = context.spec.options.description if isinstance(context.spec, TaskSpec) else None
         key = self.default_encryption_configuration
         return given(
-            description=description and context.render(description),
+            description=own_description(context),
             friendlyName=self.friendly_name,
             labels=self.labels,
             defaultTableExpirationMs=self.default_table_lifetime,
@@ -106,24 +104,3 @@ class DeleteDataset(DatasetTask, tag="io.kestra.plugin.gcp.bigquery.DeleteDatase
     def work(self, context: RunContext) -> Output:
         self.connect(context).delete_dataset(self.name, delete_contents=self.delete_contents, **self.patience)
         return self.Output(dataset=self.name)
-
-
-class DeleteTable(BigQueryLogin, RemoteTask, tag="io.kestra.plugin.gcp.bigquery.DeleteTable"):
-    """Delete a table or a view."""
-
-    dataset: DatasetName
-    table: Annotated[str, "The table's name."]
-
-    class Output(Model):
-        project_id: Annotated[str, "Its project."]
-        dataset_id: DatasetName
-        table: Annotated[str, "Its name."]
-
-    @property
-    def target(self) -> str:
-        return f"BigQuery table {self.dataset}.{self.table}"
-
-    def work(self, context: RunContext) -> Output:
-        client = self.connect(context)
-        client.delete_table(f"{self.dataset}.{self.table}", **self.patience)
-        return self.Output(project_id=client.project, dataset_id=self.dataset, table=self.table)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from datetime import timedelta
 from typing import Annotated, Any, ClassVar, Literal
 
 from msgspec import field
@@ -13,6 +14,11 @@ from engine.plugins.common.payloads import given
 from engine.plugins.gcp.login import GcpLogin, within_reason
 
 Labels = Annotated[dict[str, str], "The job's labels, beside those that name the flow and the execution."]
+WriteDisposition = Annotated[
+    Literal["WRITE_TRUNCATE", "WRITE_TRUNCATE_DATA", "WRITE_APPEND", "WRITE_EMPTY"] | None,
+    "What to do if the table has rows.",
+]
+CreateDisposition = Annotated[Literal["CREATE_IF_NEEDED", "CREATE_NEVER"] | None, "Whether to make the table."]
 
 REQUEST_SECONDS = 120
 FIRST_RETRY_SECONDS = 5.0
@@ -40,7 +46,7 @@ class BigQueryLogin(GcpLogin):
 
     emulator_variable = "BIGQUERY_EMULATOR_HOST"
     unsupported: ClassVar[tuple[str, ...]] = ("retryAuto",)
-    tested_with = "local-bigquery, an emulator"
+    tested_with: ClassVar[str] = "local-bigquery, an emulator"
 
     @property
     def target(self) -> str:
@@ -93,6 +99,14 @@ def table_reference(name: str, project: str) -> dict[str, str]:
     return dict(zip(("projectId", "datasetId", "tableId"), [project, *parts][-3:], strict=True))
 
 
+def format_name(name: str) -> str:
+    return "NEWLINE_DELIMITED_JSON" if name.upper() == "JSON" else name.upper()
+
+
+def milliseconds(span: timedelta | None) -> int | None:
+    return None if span is None else span // timedelta(milliseconds=1)
+
+
 def job_labels(context: RunContext, own: dict[str, str]) -> dict[str, str]:
     owner = "kestra_task_id" if context.task_run.id else "kestra_trigger_id"
     names = {
@@ -116,13 +130,8 @@ class Writing(BigQueryLogin):
 
     __slots__ = ()
 
-    write_disposition: Annotated[
-        Literal["WRITE_TRUNCATE", "WRITE_TRUNCATE_DATA", "WRITE_APPEND", "WRITE_EMPTY"] | None,
-        "What to do if the table has rows.",
-    ] = None
-    create_disposition: Annotated[Literal["CREATE_IF_NEEDED", "CREATE_NEVER"] | None, "Whether to make the table."] = (
-        None
-    )
+    write_disposition: WriteDisposition = None
+    create_disposition: CreateDisposition = None
     schema_update_options: Annotated[
         list[Literal["ALLOW_FIELD_ADDITION", "ALLOW_FIELD_RELAXATION"]], "How the table's schema may change."
     ] = []

@@ -12,7 +12,7 @@ from engine.plugins.common.clients import RemoteTask
 from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
 from engine.plugins.common.groups import Grouped
 from engine.plugins.common.payloads import given
-from engine.plugins.gcp.bigquery.jobs import Labels, Writing, count, job_labels, table_reference
+from engine.plugins.gcp.bigquery.jobs import Labels, Writing, count, job_labels, milliseconds, table_reference
 
 
 class TableName(Model):
@@ -103,19 +103,30 @@ class Querying(Writing):
             maximumBillingTier=self.maximum_billing_tier,
             maximumBytesBilled=self.maximum_bytes_billed,
         )
-        timeout = int(self.job_timeout.total_seconds() * 1000) if self.job_timeout else None
+        timeout = milliseconds(self.job_timeout)
         return given(
             query=query, labels=job_labels(context, self.labels), dryRun=self.dry_run or None, jobTimeoutMs=timeout
         )
 
 
 def _plain(value: Any) -> Any:
-    """Kestra reads a DATETIME, which has no zone, as UTC."""
+    """Kestra reads a DATETIME, which has no zone, as UTC, and an INTERVAL as BigQuery's own text."""
+    if type(value).__name__ == "relativedelta":
+        return _interval_text(value)
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item) for item in value]
     return value.replace(tzinfo=UTC) if isinstance(value, datetime) and value.tzinfo is None else value
+
+
+def _interval_text(span: Any) -> str:
+    months = span.years * 12 + span.months
+    # The client has carried whole days out of the hours, and nothing tells how many.
+    clock = timedelta(hours=span.hours, minutes=span.minutes, seconds=span.seconds, microseconds=span.microseconds)
+    minutes, seconds = divmod(abs(clock).total_seconds(), 60)
+    time = f"{'-' * (clock < timedelta())}{minutes // 60:.0f}:{minutes % 60:.0f}:{seconds:.6f}".rstrip("0").rstrip(".")
+    return f"{'-' * (months < 0)}{abs(months) // 12}-{abs(months) % 12} {span.days} {time}"
 
 
 class Query(Querying, RemoteTask, tag="io.kestra.plugin.gcp.bigquery.Query"):

@@ -1,20 +1,25 @@
-"""Loading files into tables, and extracting tables to files."""
+"""Loading files into tables, copying tables, and extracting them to files."""
 
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import NOT_EMPTY, Model
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.payloads import given
 from engine.plugins.common.progress import Metered, Progress
 from engine.plugins.gcp.bigquery.jobs import (
     REQUEST_SECONDS,
     BigQueryLogin,
+    CreateDisposition,
     Labels,
+    WriteDisposition,
     Writing,
     count,
+    format_name,
     job_labels,
+    milliseconds,
     table_reference,
 )
 
@@ -37,10 +42,6 @@ class AvroOptions(Model):
     """How an Avro file is read."""
 
     use_avro_logical_types: UseLogicalTypes = None
-
-
-def _format_name(name: str) -> str:
-    return "NEWLINE_DELIMITED_JSON" if name.upper() == "JSON" else name.upper()
 
 
 class LoadTask(Writing, RemoteTask):
@@ -71,7 +72,7 @@ class LoadTask(Writing, RemoteTask):
         client, csv = self.connect(context), self.csv_options
         reference = table_reference(self.destination_table, client.project)
         load = self.writing | given(
-            sourceFormat=_format_name(self.format),
+            sourceFormat=format_name(self.format),
             schema=self.schema,
             autodetect=self.autodetect,
             ignoreUnknownValues=self.ignore_unknown_values,
@@ -125,6 +126,46 @@ class LoadFromGcs(LoadTask, tag="io.kestra.plugin.gcp.bigquery.LoadFromGcs"):
         return client.load_table_from_uri(self.from_, table, job_config=config, **self.patience)
 
 
+class Copy(BigQueryLogin, RemoteTask, tag="io.kestra.plugin.gcp.bigquery.Copy"):
+    """Copy tables into another, or make a snapshot or a clone."""
+
+    source_tables: Annotated[list[str], "The tables, each as project.dataset.table.", NOT_EMPTY]
+    destination_table: Annotated[str, "The table to write, as project.dataset.table."]
+    operation_type: Annotated[Literal["COPY", "SNAPSHOT", "RESTORE", "CLONE"], "The kind of copy."] = "COPY"
+    write_disposition: WriteDisposition = None
+    create_disposition: CreateDisposition = None
+    job_timeout: Annotated[timedelta | None, "BigQuery stops the job after this long."] = None
+    labels: Labels = {}
+
+    unsupported = ("dryRun",)
+    tested_with = REQUEST_CHECK
+
+    class Output(Model):
+        job_id: JobId
+
+    @property
+    def target(self) -> str:
+        return f"BigQuery table {self.destination_table}"
+
+    def work(self, context: RunContext) -> Output:
+        from google.cloud.bigquery import CopyJobConfig, TableReference
+
+        client = self.connect(context)
+        table, *sources = (
+            TableReference.from_api_repr(table_reference(name, client.project))
+            for name in (self.destination_table, *self.source_tables)
+        )
+        copy = given(
+            operationType=self.operation_type,
+            writeDisposition=self.write_disposition,
+            createDisposition=self.create_disposition,
+        )
+        more = given(labels=job_labels(context, self.labels), jobTimeoutMs=milliseconds(self.job_timeout))
+        config = CopyJobConfig.from_api_repr({"copy": copy, **more})
+        job = self.run_job(context, lambda: client.copy_table(sources, table, job_config=config, **self.patience))
+        return self.Output(job_id=job.job_id)
+
+
 class ExtractToGcs(BigQueryLogin, RemoteTask, tag="io.kestra.plugin.gcp.bigquery.ExtractToGcs"):
     """Write a table to objects in Cloud Storage."""
 
@@ -154,7 +195,7 @@ class ExtractToGcs(BigQueryLogin, RemoteTask, tag="io.kestra.plugin.gcp.bigquery
         client = self.connect(context)
         table = TableReference.from_api_repr(table_reference(self.source_table, client.project))
         extract = given(
-            destinationFormat=self.format and _format_name(self.format),
+            destinationFormat=self.format and format_name(self.format),
             compression=self.compression,
             fieldDelimiter=self.field_delimiter,
             printHeader=self.print_header,

@@ -7,7 +7,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Checked, Model
 from engine.model.data import new_id
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.jobs import wait_for_job
 from engine.plugins.common.payloads import given
 from engine.plugins.gcp.login import GcpLogin
@@ -59,7 +59,7 @@ class BatchTask(GcpLogin, RemoteTask):
     runtime: Annotated[Runtime, "What the job runs on."] = Runtime()
 
     emulator_variable = "DATAPROC_EMULATOR_HOST"
-    tested_with = "a request check"
+    tested_with = REQUEST_CHECK
 
     class Output(Model):
         state: Annotated[str, "How the batch ended."]

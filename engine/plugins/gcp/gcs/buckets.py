@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
-from engine.plugins.common.clients import RemoteTask
+from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.payloads import given
 from engine.plugins.gcp.gcs.store import GcsLogin, GcsStore
 
@@ -110,7 +110,7 @@ class CreateBucket(BucketSettings, tag="io.kestra.plugin.gcp.gcs.CreateBucket"):
 class UpdateBucket(BucketSettings, tag="io.kestra.plugin.gcp.gcs.UpdateBucket"):
     """Change a bucket's settings."""
 
-    tested_with = "a request check"
+    tested_with = REQUEST_CHECK
 
     def work(self, context: RunContext) -> BucketSettings.Output:
         return self.update(self.open_store(context))

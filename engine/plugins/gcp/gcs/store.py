@@ -86,7 +86,8 @@ class GcsStore:
     def download(self, item: StoredObject, path: Path) -> dict[str, Any]:
         with path.open("wb") as file:
             metered = Metered(file, Progress(self._context, "downloaded", item.size))
-            self._blob(item).download_to_file(metered, retry=self.retry)
+            # As in Kestra, an object whose Content-Encoding is gzip arrives as it was stored.
+            self._blob(item).download_to_file(metered, raw_download=True, retry=self.retry)
         return {}
 
     def upload(self, path: Path, bucket: str, key: str, checksum: str | None, **headers: str | None) -> None:

@@ -14,6 +14,7 @@ PROVIDERS = [
     "OpenAI",
     "AzureOpenAI",
     "DeepSeek",
+    "HuggingFace",
     "MistralAI",
     "OpenRouter",
     "LocalAI",

@@ -152,3 +152,32 @@ async def test_a_metric_is_read_over_a_window(workspace, aws):
     got = await outputs(workspace, "aws.cloudwatch.Query", namespace="shop", metricName=name, statistic="Maximum")
 
     assert (got["count"], got["series"][0]["Maximum"]) == (1, 7)
+
+
+CLUSTER = {
+    "clusterName": "spark",
+    "masterInstanceType": "m5.xlarge",
+    "slaveInstanceType": "m5.large",
+    "instanceCount": 2,
+}
+STEP = {"name": "job", "jar": "run.jar", "actionOnFailure": "CANCEL_AND_WAIT", "commands": ["spark-submit a.py ", "-v"]}
+
+
+async def test_a_cluster_is_started_given_steps_and_terminated(workspace, aws):
+    settings = {"keepJobFlowAliveWhenNoSteps": True, "applications": ["Spark"], "wait": True}
+    made = await outputs(workspace, "aws.emr.CreateClusterAndSubmitSteps", **CLUSTER, **settings)
+    await outputs(workspace, "aws.emr.SubmitSteps", clusterId=made["jobFlowId"], steps=[STEP])
+    await outputs(workspace, "aws.emr.DeleteCluster", clusterIds=[made["jobFlowId"]])
+
+    emr, cluster = aws.client("emr"), {"ClusterId": made["jobFlowId"]}
+    assert [step["Config"]["Args"] for step in emr.list_steps(**cluster)["Steps"]] == [["spark-submit", "a.py", "-v"]]
+    assert emr.describe_cluster(**cluster)["Cluster"]["Status"]["State"] == "TERMINATED"
+
+
+@pytest.mark.parametrize(("state", "cause"), [("TERMINATED_WITH_ERRORS", "no quota"), ("WAITING", "failed step: job")])
+async def test_a_cluster_that_fails_or_whose_step_does_fails_the_wait(workspace, canned_aws, state, cause):
+    status = {"State": state, "StateChangeReason": {"Message": "no quota"}}
+    failed = [{"Name": "job", "ActionOnFailure": "CANCEL_AND_WAIT"}]
+    canned_aws.reply("*", json={"JobFlowId": "j-1", "Cluster": {"Status": status}, "Steps": failed})
+
+    assert cause in await failure(workspace, "aws.emr.CreateClusterAndSubmitSteps", steps=[STEP], wait=True, **CLUSTER)

@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from uuid import uuid4
 
@@ -121,3 +121,72 @@ async def test_a_kill_cancels_the_job(workspace, http_server, job_states):
     await kill_when(workspace, lambda: http_server.requests, QUERY, sql="SELECT 1")
 
     assert await eventually(lambda: http_server.requests[-1:] and http_server.requests[-1].path.endswith("/cancel"))
+
+
+async def test_a_table_is_created_changed_and_described(workspace, bigquery):
+    async def run(kind, **properties):
+        return await outputs(workspace, f"gcp.bigquery.{kind}", **place | properties)
+
+    place = {"dataset": bigquery.new_dataset(), "table": "t"}
+    fields = [{"name": "day", "type": "DATE"}, {"name": "box", "type": "STRUCT", "subFields": SCHEMA["fields"]}]
+    layout = {"timePartitioning": {"type": "DAY", "field": "day"}}
+    await run(
+        "CreateTable",
+        tableDefinition={"type": "TABLE", "schema": {"fields": fields}, "standardTableDefinition": layout},
+    )
+    await run("UpdateTable", expirationDuration="PT48H", description="Kept for two days")
+    found, table = await run("TableMetadata"), bigquery.client.get_table(f"{place['dataset']}.t")
+
+    assert (table.time_partitioning.field, round((table.expires - datetime.now(UTC)) / timedelta(days=1))) == ("day", 2)
+    assert (found["description"], found["numRows"]) == ("Kept for two days", 0)
+    assert [each["type"] for each in found["definition"]["schema"]["fields"][1]["subFields"]] == ["INT64", "STRING"]
+    assert not await run("TableMetadata", table="absent", ifNotExists="SKIP")
+    assert "there is no" in await failure(workspace, "gcp.bigquery.TableMetadata", **place | {"table": "absent"})
+
+
+@pytest.mark.parametrize(
+    ("definition", "sent"),
+    [
+        ({"type": "VIEW", "viewDefinition": {"query": "q"}}, {"view": {"query": "q", "useLegacySql": False}}),
+        (
+            {"type": "MATERIALIZED_VIEW", "materializedViewDefinition": {"query": "q", "refreshInterval": "PT1M"}},
+            {"materializedView": {"query": "q", "refreshIntervalMs": 60_000}},
+        ),
+        (
+            {"type": "EXTERNAL", "externalTableDefinition": {"sourceUris": ["gs://b/a"], "formatType": "JSON"}},
+            {"externalDataConfiguration": {"sourceUris": ["gs://b/a"], "sourceFormat": "NEWLINE_DELIMITED_JSON"}},
+        ),
+    ],
+)
+async def test_views_and_external_tables_are_sent_in_the_apis_form(workspace, http_server, definition, sent):
+    find_module("google.cloud.bigquery")
+    workspace.environment["BIGQUERY_EMULATOR_HOST"] = http_server.handle("*", lambda asked: Canned(json=asked.json))
+    await outputs(workspace, "gcp.bigquery.CreateTable", dataset="d", table="t", tableDefinition=definition)
+
+    assert http_server.requests[0].json.items() >= sent.items()
+
+
+async def test_a_copy_names_its_tables(workspace, http_server, job_states):
+    job_states.append({"state": "DONE"})
+    tables = {"sourceTables": ["d.a", "other.d.b"], "destinationTable": "d.c"}
+    await outputs(workspace, "gcp.bigquery.Copy", projectId="p", operationType="CLONE", **tables)
+
+    copy = http_server.requests[0].json["configuration"]["copy"]
+    assert [each["projectId"] for each in copy["sourceTables"]] == ["p", "other"]
+    assert (copy["destinationTable"]["tableId"], copy["operationType"]) == ("c", "CLONE")
+
+
+@pytest.mark.parametrize("span", ["1-2 3 4:5:6.5", "-0-5 -3 -0:0:10", "0-0 0 0:0:0"])
+async def test_an_interval_stays_bigquerys_text(workspace, http_server, span):
+    """The emulator has no such type."""
+    find_module("google.cloud.bigquery")
+    job = {
+        "jobReference": {"projectId": "p", "jobId": "j"},
+        "status": {"state": "DONE"},
+        "configuration": {"query": {}},
+    }
+    schema = {"fields": [{"name": "span", "type": "INTERVAL"}]}
+    answer = job | {"jobComplete": True, "totalRows": "1", "schema": schema, "rows": [{"f": [{"v": span}]}]}
+    workspace.environment["BIGQUERY_EMULATOR_HOST"] = http_server.reply("*", json=answer)
+
+    assert (await outputs(workspace, QUERY, sql="SELECT span", fetchType="FETCH"))["rows"] == [{"span": span}]

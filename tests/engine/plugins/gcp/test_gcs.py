@@ -1,3 +1,4 @@
+import gzip
 from uuid import uuid4
 
 from engine.plugins.gcp.gcs import store
@@ -81,3 +82,13 @@ async def test_faults_name_the_target_and_the_cause(workspace, gcs):
     assert await failure(workspace, "gcp.gcs.Download", from_="gs://absent/k") == "there is no object gs://absent/k"
     workspace.environment["STORAGE_EMULATOR_HOST"] = f"127.0.0.1:{free_port()}"
     assert await failure(workspace, "gcp.gcs.List", from_="gs://any/") == "gs://any/: Connection refused"
+
+
+async def test_an_object_stored_with_gzip_encoding_arrives_as_it_was_stored(workspace, http_server):
+    packed, details = gzip.compress(b"a,b"), {"name": "a.csv.gz", "bucket": "b", "contentEncoding": "gzip"}
+    http_server.reply("/download/storage/v1/b/b/o/a.csv.gz", packed, headers={"Content-Encoding": "gzip"})
+    workspace.environment["STORAGE_EMULATOR_HOST"] = http_server.reply("*", json=details)
+
+    stored = await outputs(workspace, "gcp.gcs.Download", from_="gs://b/a.csv.gz")
+
+    assert workspace.path_of(stored["uri"]).read_bytes() == packed

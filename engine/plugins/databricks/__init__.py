@@ -1,0 +1,1 @@
+"""Databricks, over its REST API."""
