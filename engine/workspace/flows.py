@@ -66,6 +66,16 @@ def identify(path: Path, text: str) -> FlowFile | None:
     return None
 
 
+def identify_file(path: Path) -> FlowFile | None:
+    """A flow in another encoding, even UTF-16, is told too; loading it says what is wrong."""
+    try:
+        if not path.is_file() or path.stat().st_size > limits.FLOW_BYTES:
+            return None
+        return identify(path, path.read_text(encoding="utf-8-sig", errors="ignore").replace("\0", ""))
+    except OSError:
+        return None
+
+
 class FlowIndex:
     """The saved flows. A file is read again only once it has changed."""
 
@@ -120,13 +130,7 @@ class FlowIndex:
         stamp, known = _stamp(path), self._files.get(path)
         if known and known[0] == stamp:
             return known
-        if stamp is None or stamp[1] > limits.FLOW_BYTES:
-            return stamp, None
-        try:
-            # A flow in another encoding is still listed; loading it says what is wrong.
-            return stamp, identify(path, path.read_text(encoding="utf-8-sig", errors="replace"))
-        except OSError:
-            return stamp, None
+        return stamp, identify_file(path)
 
 
 class FlowNotFound(FlowdeckError):

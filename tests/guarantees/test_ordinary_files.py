@@ -59,6 +59,15 @@ def test_what_pasting_leaves_in_the_settings_is_named(workspace, text, cause):
     assert cause in caught.value.hint
 
 
+@pytest.mark.parametrize("charset", ["cp1252", "utf-16"])
+def test_a_flow_in_another_charset_is_found_and_the_cause_is_named(workspace, charset):
+    (workspace.root / "test.yaml").write_bytes(FLOW.encode(charset))
+
+    done = workspace.cli("run", "demo.test")
+
+    assert done.returncode == 2 and "UTF-8" in done.stderr
+
+
 def test_an_emoji_that_json_wrote_in_halves_is_whole():
     assert Document(Source('description: "\\ud83c\\udf89"')).flow.description == "🎉"
 
