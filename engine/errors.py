@@ -1,6 +1,7 @@
 """The errors that flowdeck shows to people. Any other exception is a bug in flowdeck."""
 
 from collections.abc import Iterable, Mapping
+from operator import eq
 from typing import Any
 
 
@@ -38,6 +39,8 @@ def nearest(word: str, choices: Iterable[str], cutoff: float = 0.72) -> str | No
     matches = get_close_matches(word.casefold(), by_folded, n=1, cutoff=cutoff)
     if not matches and 2 < len(word) < 6:  # difflib scores two swapped letters in a short word too low
         matches = [choice for choice in by_folded if sorted(choice) == sorted(word.casefold())]
+    if not matches and len(word) == 3:  # and one wrong letter of three
+        matches = [choice for choice in by_folded if len(choice) == 3 and sum(map(eq, choice, word.casefold())) == 2]
     return by_folded[matches[0]] if matches else None
 
 

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,9 @@ pytest_plugins = [
     for path in sorted((Path(__file__).parent / "services").glob("[a-z]*.py"))
     if path.stem != "harness" and not path.stem.startswith("test_")
 ]
+
+# A shell ignores SIGINT for what it starts in the background, and the tests of Ctrl+C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

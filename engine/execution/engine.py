@@ -120,6 +120,7 @@ class Engine:
             origin=parent.execution.origin if parent else launch.origin,
             labels=label_map(flow.labels) | {CORRELATION_LABEL: execution_id} | launch.labels,
             trigger_id=launch.trigger_id,
+            trigger_type=next((each.type for each in flow.triggers if each.id == launch.trigger_id), None),
             trigger=launch.trigger,
             parent_id=parent.execution.id if parent else None,
             depth=parent.execution.depth + 1 if parent else 0,

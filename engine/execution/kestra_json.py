@@ -27,19 +27,21 @@ def execution_json(execution: Execution, task_runs: Iterable[TaskRun] | None = N
         "outputs": execution.outputs,
         "labels": [{"key": key, "value": value} for key, value in execution.labels.items()],
         "originalId": execution.original_id or execution.id,
+        "deleted": False,
     }
     if execution.trigger is not None:
-        shown["trigger"] = {"id": execution.trigger_id, "variables": execution.trigger}
+        shown["trigger"] = {"id": execution.trigger_id, "type": execution.trigger_type, "variables": execution.trigger}
     if execution.parent_id:
         shown["parentId"] = execution.parent_id
     if execution.error:
         shown["error"] = execution.error
     if task_runs is not None:
         by_number = {task_run.number: task_run for task_run in task_runs}
+        shared = {"executionId": execution.id, "namespace": execution.namespace, "flowId": execution.flow_id}
         for key, in_loop in (("taskRunList", False), ("loopTaskRunList", True)):
             # Each is encoded at once: as maps, 50,000 of them would take 200 MB.
             chosen = (each for each in by_number.values() if each.in_loop is in_loop)
-            shown[key] = [Raw(encode(_task_run(each, by_number))) for each in chosen]
+            shown[key] = [Raw(encode(_task_run(each, by_number) | shared)) for each in chosen]
     return shown
 
 

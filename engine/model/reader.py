@@ -95,7 +95,9 @@ class Reader:
     def _subject(self, node: Mapping) -> str:
         if name := node.text("id") or node.text("name"):
             return f'"{name}"'
-        return f'"{self.path[-1]}"' if self.path else "this task" if self.owner else "the flow"
+        if self.path:
+            return f'"{self.path[-1]}"'
+        return f"this {self.owner.noun}" if self.owner else "the flow"
 
 
 def anchor_of(node: Mapping) -> Node:

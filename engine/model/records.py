@@ -161,6 +161,7 @@ class Execution(Stateful, kw_only=True):
     outputs: dict[str, Any] = {}
     labels: dict[str, str] = {}
     trigger_id: str | None = None
+    trigger_type: str | None = None
     trigger: dict[str, Any] | None = None  # what the flow reads as `trigger`
     parent_id: str | None = None  # the execution that started it as a subflow
     original_id: str | None = None  # the first of the executions that it replays or retries

@@ -1,7 +1,7 @@
 """Tasks and triggers as a flow writes them: a type, the common options, and properties still to be rendered."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from msgspec import structs
 
@@ -25,6 +25,7 @@ class Spec:
 
     __slots__ = ("gaps", "id", "kind", "node", "options", "plugins", "properties", "written")
 
+    noun: ClassVar[str]
     options: CommonOptions
 
     def __init__(self, node: Mapping) -> None:
@@ -59,6 +60,7 @@ class TaskSpec(Spec):
 
     __slots__ = ("children", "parent", "slot")
 
+    noun = "task"
     options: TaskOptions
 
     def __init__(self, node: Mapping) -> None:
@@ -80,17 +82,18 @@ class TaskSpec(Spec):
 
     @classmethod
     def own_shape(cls, rendered: bool) -> Shape:
-        return SpecShape(cls, TaskOptions, (Task, FlowableBase), "task")
+        return SpecShape(cls, TaskOptions, (Task, FlowableBase), cls.noun)
 
 
 class TriggerSpec(Spec):
     __slots__ = ()
 
+    noun = "trigger"
     options: TriggerOptions
 
     @classmethod
     def own_shape(cls, rendered: bool) -> Shape:
-        return SpecShape(cls, TriggerOptions, (Trigger,), "trigger")
+        return SpecShape(cls, TriggerOptions, (Trigger,), cls.noun)
 
 
 class PluginShape(Shape):

@@ -21,6 +21,15 @@ _PASTED = (
     ("(?m)(^ *|[:-])\u00a0", "a no-break space stands here or on the line above; type an ordinary space instead"),
 )
 
+# The faults of a half-typed text, on which the two parsers agree.
+_SURE_FAULTS = (
+    "found unexpected end of stream",
+    "could not find expected ':'",
+    "mapping values are not allowed in this context",
+    "did not find expected key",
+    "did not find expected '-' indicator",
+)
+
 
 class YamlError(FlowdeckError):
     """The text cannot be read as one YAML document."""
@@ -37,7 +46,9 @@ def parse_yaml(text: str, report: Callable[[Problem], None]) -> Node | None:
     composer = _Composer()
     try:
         root = composer.compose(iter(CParser(text).get_event, None))
-    except (YAMLError, UnicodeError):
+    except (YAMLError, UnicodeError) as refusal:
+        if getattr(refusal, "problem", None) in _SURE_FAULTS:
+            raise _syntax_error(refusal, text) from None
         # The C parser is eight times as fast, but rejects some sound documents, such as {uri: http://x/y}.
         composer = _Composer(_with_whole_characters)
         try:

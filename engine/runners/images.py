@@ -16,7 +16,7 @@ from requests import RequestException
 from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.limits import MIB
-from engine.plugins.progress import REPORT_SECONDS
+from engine.plugins.common.progress import REPORT_SECONDS
 from engine.runners.daemons import config_folder
 from engine.runners.options import DaemonOptions, PullPolicy
 

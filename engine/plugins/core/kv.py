@@ -1,5 +1,6 @@
 """The KV store's tasks."""
 
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal
@@ -22,6 +23,10 @@ class _InNamespace(Task):
 
     def _namespace(self, context: RunContext) -> str:
         return self.namespace or context.flow.namespace
+
+    def _writing(self, context: RunContext) -> AbstractContextManager[object]:
+        """The task's end is synced before the flow goes on, and that takes this write to the disk with it."""
+        return context.workspace.store.database.transaction(sync=False)
 
 
 class _OnKey(_InNamespace):
@@ -64,16 +69,17 @@ class Set(_InNamespace, tag="io.kestra.plugin.core.kv.Set"):
     async def run(self, context: RunContext) -> None:
         value = context.resolve_typed(self.value)
         value, kind = typed_value(to_text(value), self.kv_type) if self.kv_type else (value, type_of(value))
-        context.workspace.store.kv.set(
-            self._namespace(context),
-            self.key,
-            value,
-            kind,
-            ttl=self.ttl,
-            description=self.kv_description,
-            overwrite=self.overwrite,
-            masker=context.run.masker,
-        )
+        with self._writing(context):
+            context.workspace.store.kv.set(
+                self._namespace(context),
+                self.key,
+                value,
+                kind,
+                ttl=self.ttl,
+                description=self.kv_description,
+                overwrite=self.overwrite,
+                masker=context.run.masker,
+            )
 
 
 class Put(_OnKey, tag="io.kestra.plugin.core.kv.Put"):
@@ -83,7 +89,7 @@ class Put(_OnKey, tag="io.kestra.plugin.core.kv.Put"):
 
     async def run(self, context: RunContext) -> None:
         value, store = context.resolve_typed(self.value), context.workspace.store
-        with store.database.transaction():
+        with self._writing(context):
             entry = self._entry(context)
             value = _merged(entry.value if entry else None, value)
             ttl = timedelta(seconds=entry.expires - context.run.engine.clock.now()) if entry and entry.expires else None
@@ -113,8 +119,9 @@ class Delete(_OnKey, tag="io.kestra.plugin.core.kv.Delete"):
         deleted: Annotated[bool, "Whether the key existed."]
 
     async def run(self, context: RunContext) -> Output:
-        self._entry(context)
-        return self.Output(deleted=context.workspace.store.kv.delete(self._namespace(context), self.key))
+        with self._writing(context):
+            self._entry(context)
+            return self.Output(deleted=context.workspace.store.kv.delete(self._namespace(context), self.key))
 
 
 class GetKeys(_InNamespace, tag="io.kestra.plugin.core.kv.GetKeys"):

@@ -4,18 +4,19 @@ import asyncio
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from engine.errors import did_you_mean
+from engine.errors import did_you_mean, nearest
 from engine.execution.executor import run_task
 from engine.execution.flowable import Flowable, FlowContext, OnChildFailure
 from engine.execution.scope import Scope
 from engine.model.base import NOT_EMPTY, NOT_NEGATIVE, VERBATIM, Model
-from engine.model.document import find_cycle
+from engine.model.document import find_cycle, maps_under
+from engine.model.nodes import scalars_in
+from engine.model.reader import Reader, replacement
 from engine.model.records import PASSED, State
 from engine.model.specs import Spec, TaskSpec
 
 if TYPE_CHECKING:
     from engine.model.flow import Flow
-    from engine.model.reader import Reader
 
 
 class Sequential(Flowable, tag="io.kestra.plugin.core.flow.Sequential"):
@@ -70,13 +71,15 @@ class Dag(Concurrent, tag="io.kestra.plugin.core.flow.Dag"):
     tasks: Annotated[list[DagTask], "The tasks, each with its dependencies.", VERBATIM, NOT_EMPTY]
 
     @classmethod
-    def check(cls, spec: Spec, flow: "Flow", reader: "Reader") -> None:
+    def check(cls, spec: Spec, flow: "Flow", reader: Reader) -> None:
         entries: list[DagTask] = spec.constant("tasks") or []
         needs = {entry.task.id: entry.depends_on for entry in entries}
-        for entry in entries:
-            for name in (name for name in entry.depends_on if name not in needs):
-                message = f'"{entry.task.id}" depends on "{name}", which is not a task of this Dag'
-                reader.report("error", "unknown-task", message, entry.task.anchor, did_you_mean(name, needs))
+        for entry in maps_under(spec.node, "tasks") if entries else ():
+            for need in scalars_in(entry.entries["dependsOn"]) if "dependsOn" in entry.entries else ():
+                if not need.is_null and need.text not in needs:
+                    likely = nearest(need.text, needs)
+                    hint, fix = did_you_mean(need.text, needs), replacement(need, likely) if likely else None
+                    reader.report("error", "unknown-task", f'this Dag has no task "{need.text}"', need, hint, fix)
         if cycle := find_cycle(needs):
             place = next(entry.task.anchor for entry in entries if entry.task.id == cycle[0])
             reader.report("error", "dependency-cycle", f"these tasks wait for one another: {' -> '.join(cycle)}", place)

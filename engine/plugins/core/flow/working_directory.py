@@ -8,7 +8,7 @@ from msgspec import structs
 
 from engine.execution.files import NamespaceFiles, place_input_files, place_namespace_files, store_output_files
 from engine.execution.flowable import Flowable, FlowContext
-from engine.model.base import VERBATIM, Later, Model
+from engine.model.base import NOT_EMPTY, VERBATIM, Later, Model
 from engine.model.records import PASSED, State
 from engine.model.specs import Spec, TaskSpec
 from engine.paths import files_under, glob_matcher, inside
@@ -29,7 +29,7 @@ class WorkingDirectory(Flowable, tag="io.kestra.plugin.core.flow.WorkingDirector
     shares_folder = True
     later_variables = ("workingDir",)
 
-    tasks: Annotated[list[TaskSpec], "The tasks, none of them a flowable.", VERBATIM] = []
+    tasks: Annotated[list[TaskSpec], "The tasks, none of them a flowable.", VERBATIM, NOT_EMPTY]
     input_files: Annotated[Later[dict[str, str]] | None, "Files to create first: a URI or the content, by name."] = None
     output_files: Annotated[Later[list[str]] | None, "Globs for the files to store at the end."] = None
     namespace_files: Annotated[NamespaceFiles | None, "The workspace's files to copy in first."] = None

@@ -7,10 +7,10 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext
 from engine.model.base import Model
 from engine.model.plugin import Task
+from engine.plugins.common.groups import Grouped
+from engine.plugins.common.progress import Progress
 from engine.plugins.core.http.client import headers_of, stream
 from engine.plugins.core.http.request import Headers, Requesting
-from engine.plugins.groups import Grouped
-from engine.plugins.progress import Progress
 
 if TYPE_CHECKING:
     import httpx

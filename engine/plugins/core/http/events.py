@@ -12,9 +12,9 @@ from engine.expressions import parse_json, to_text
 from engine.model.base import Model
 from engine.model.data import to_data
 from engine.model.plugin import Task
+from engine.plugins.common.groups import Grouped
 from engine.plugins.core.http.client import stream
 from engine.plugins.core.http.request import Requesting
-from engine.plugins.groups import Grouped
 
 if TYPE_CHECKING:
     import httpx

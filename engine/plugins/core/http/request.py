@@ -9,9 +9,9 @@ from engine.execution.context import RunContext
 from engine.expressions import to_text
 from engine.model.base import Later, Model
 from engine.model.plugin import Event, PollingTrigger, Task
+from engine.plugins.common.groups import Group, Grouped
 from engine.plugins.core.http.client import Call, Part, send
 from engine.plugins.core.http.options import HttpOptions, SslOptions
-from engine.plugins.groups import Group, Grouped
 
 Headers = Annotated[dict[str, list[str]], "The answer's headers, by their names in lower case."]
 EncryptBody = Annotated[bool, "Treat the body as a secret, and give it as encryptedBody."]

@@ -11,7 +11,7 @@ from engine.formats import ion, splitting
 from engine.formats.text import codec_name, reading, writing
 from engine.model.base import POSITIVE, Checked, Model
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 
 def _check_extension(text: str) -> None:

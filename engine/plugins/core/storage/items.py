@@ -9,7 +9,7 @@ from engine.execution.context import RunContext
 from engine.formats import ion
 from engine.model.base import Later, Model
 from engine.model.plugin import Task
-from engine.plugins.progress import Progress
+from engine.plugins.common.progress import Progress
 
 
 class Kept(Model):

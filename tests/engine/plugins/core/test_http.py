@@ -6,7 +6,7 @@ from itertools import repeat
 
 import pytest
 
-from engine.plugins import progress
+from engine.plugins.common import progress
 from tests.services.harness import find_program, free_port
 from tests.services.http_server import Canned, http_server_running
 from tests.support.shared_flows import set_secrets
