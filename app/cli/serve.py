@@ -41,9 +41,11 @@ def serve(arguments: Namespace) -> int:
         print("\n".join(running) or "no server is running")
         return int(not running)
     elif arguments.stop:
+        was_running = control.status(workspace)
         control.stop(workspace)
         while control.status(workspace):
             time.sleep(0.1)
+        print("stopped" if was_running else "no server is running")
     else:
         host = arguments.host or workspace.settings.host
         port = workspace.settings.port if arguments.port is None else arguments.port

@@ -17,6 +17,7 @@ from engine.model.data import new_id
 from engine.model.options import USER_LABELS
 from engine.model.times import format_temporal
 from engine.scheduling.conditions import Occasion
+from engine.scheduling.cron import Cron
 from engine.scheduling.launches import launch_for, trigger_context
 from engine.scheduling.state import trigger_key
 from engine.scheduling.timetable import Timetable, read_date
@@ -102,8 +103,10 @@ class Backfills:
         if first.timestamp() > last.timestamp():
             raise FlowdeckError(f"the range {span} runs backwards", hint="swap its start and end")
         now = datetime.now(UTC)
-        candidates = list(islice(timetable.between(first, min(last, now) if first <= now else last), MOST_DATES + 1))
-        if len(candidates) > MOST_DATES:
+        until = min(last, now) if first <= now else last
+        is_huge = isinstance(timetable.dates, Cron) and timetable.dates.surely_exceeds(MOST_DATES, first, until)
+        candidates = [] if is_huge else list(islice(timetable.between(first, until), MOST_DATES + 1))
+        if is_huge or len(candidates) > MOST_DATES:
             raise LimitError(f"more than {MOST_DATES:,} dates fall in the range {span}", hint="backfill it in parts")
         dates = [date for date, is_allowed in timetable.foresee(iter(candidates)) if is_allowed]
         if not dates:

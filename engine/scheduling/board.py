@@ -117,7 +117,10 @@ class Board:
 def _summary(spec: TriggerSpec, kind: Kind) -> str:
     trigger = spec.properties
     if isinstance(trigger, Schedule):
-        return describe_cron(trigger.cron) + (f" ({trigger.timezone})" if trigger.timezone else "")
+        zone = f" ({trigger.timezone})" if trigger.timezone else ""
+        return (
+            describe_cron(trigger.cron) + zone + ", on conditions" * bool(spec.options.conditions or spec.options.when)
+        )
     if isinstance(trigger, Flow):
         upstream = trigger.depends_on or (trigger.preconditions.flows if trigger.preconditions else [])
         return f"after {', '.join(each.flow_id or each.namespace or 'any flow' for each in upstream) or 'other flows'}"

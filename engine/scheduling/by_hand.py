@@ -45,7 +45,13 @@ def as_trigger(
     else:
         spec = pick_trigger(document, document.flow.triggers, trigger_id, "trigger")
     variables = _variables(engine, document, spec, text, event)
-    fired = launch_for(Occasion(trigger_context(engine, document, spec, variables)), spec, variables)
+    try:
+        fired = launch_for(Occasion(trigger_context(engine, document, spec, variables)), spec, variables)
+    except FlowdeckError as error:
+        if event is not None or spec in schedules:
+            raise
+        hint = f"make up an event with --event; its keys are: {', '.join(sample_event(spec))}"
+        raise FlowdeckError(f'the trigger "{spec.id}" has no event to read: {error.message}', hint=hint) from None
     known = {declared.id.partition(".")[0] for declared in document.flow.inputs}
     inputs = {name: value for name, value in fired.inputs.items() if name.partition(".")[0] in known}
     return structs.replace(

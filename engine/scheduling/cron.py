@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import lru_cache
+from math import prod
 
 from msgspec import Struct
 
@@ -126,13 +127,27 @@ class Cron:
         days, weekdays = fields[3], fields[5]
         if days and weekdays and (len(days) == 31 or len({day % 7 for day in weekdays}) == 7):
             fields[3] = fields[5] = None
-        self._line = " ".join(",".join(map(str, values)) if values else "*" for values in fields)
+        texts = [",".join(map(str, values)) if values else "*" for values in fields]
+        self._line, self._line_of_days = " ".join(texts), " ".join(["0", "0", "0", *texts[3:]])
+        self._times_a_day = prod(
+            len(values) if values else each.high + 1 for values, each in zip(fields[:3], FIELDS[:3], strict=True)
+        )
 
     def after(self, instant: datetime) -> datetime | None:
         return min(self._neighbours(instant, backwards=False), key=datetime.timestamp, default=None)
 
     def before(self, instant: datetime) -> datetime | None:
         return max(self._neighbours(instant, backwards=True), key=datetime.timestamp, default=None)
+
+    def surely_exceeds(self, count: int, start: datetime, end: datetime) -> bool:
+        """Whether far more than `count` dates lie between the two. It walks over days, not dates, so it is quick."""
+        first, last = (each.astimezone(self._zone).replace(tzinfo=None) for each in (start, end))
+        # The last day may be cut short, and a change of the clocks takes some dates away.
+        days = 2 + 2 * count // self._times_a_day
+        day = first if (last - first).days >= days else None
+        for _ in range(days):
+            day = day and _step(self._line_of_days, day, False)
+        return day is not None and day <= last
 
     def _neighbours(self, instant: datetime, backwards: bool) -> Iterator[datetime]:
         """In a repeated hour, an instant has two readings on the wall clock, and the search starts from both."""

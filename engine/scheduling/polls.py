@@ -56,11 +56,12 @@ async def keep_listening(trigger: ActiveTrigger) -> None:
     backoff = 1.0
     while True:
         context = _remembering_context(trigger)
-        events = None
+        events, has_fired = None, False
         try:
             listener: RealtimeTrigger | None = await _built(trigger, context)
             if listener:
                 async for event in (events := listener.listen(context)):
+                    has_fired = True
                     await _deliver(trigger, context, event, None)
                     await trigger.make_way()
                     backoff = 1.0
@@ -68,6 +69,8 @@ async def keep_listening(trigger: ActiveTrigger) -> None:
             trigger.report(error, context)
             _record_failure(trigger, context, error)
         finally:
+            if context.memory and not has_fired:
+                _keep_memory(trigger, context)  # where it began to listen, so that it misses nothing meanwhile
             if close := getattr(events, "aclose", None):
                 await close()
             context.close()

@@ -143,12 +143,13 @@ def pick_trigger(document: Document, among: list[TriggerSpec], trigger_id: str |
         raise FlowdeckError(f'the flow "{document.flow.name}" has no {noun}')
     if trigger_id is None and len(by_id) == 1:
         return among[0]
-    choices = f"choose one with --trigger: {', '.join(by_id)}"
+    choices = ", ".join(by_id)
     if trigger_id is None:
-        raise FlowdeckError(f'the flow "{document.flow.name}" has several {noun}s', hint=choices)
+        message = f'the flow "{document.flow.name}" has several {noun}s'
+        raise FlowdeckError(message, hint=f"choose one with --trigger: {choices}")
     if trigger_id not in by_id:
         message = f'the flow "{document.flow.name}" has no {noun} "{trigger_id}"'
-        raise FlowdeckError(message, hint=did_you_mean(trigger_id, by_id) or choices)
+        raise FlowdeckError(message, hint=did_you_mean(trigger_id, by_id) or f"it has {choices}")
     return by_id[trigger_id]
 
 

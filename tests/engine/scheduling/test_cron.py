@@ -134,3 +134,13 @@ def test_the_next_date_is_the_first_that_matches(parts, minutes):
 )
 def test_a_line_is_put_into_words(line, words):
     assert describe_cron(line) == words
+
+
+@pytest.mark.parametrize(
+    ("line", "days", "is_sure"),
+    [("* * * * *", 365, True), ("* * * * *", 69, False), ("* * 1 * *", 365, False), ("* * 30 2 *", 9999, False)],
+)
+def test_a_range_of_far_too_many_dates_is_told_without_listing_them(line, days, is_sure):
+    start = datetime(2020, 1, 1, tzinfo=UTC)
+
+    assert Cron(line, UTC).surely_exceeds(100_000, start, start + timedelta(days)) == is_sure

@@ -20,6 +20,7 @@ ECHO = returns("echo", "{{ trigger.message }}")
 class Broker:
     def __init__(self, workspace):
         self.workspace, self.messages, self.stored_when_acknowledged = workspace, [], []
+        self.began = []
 
     def event(self):
         if isinstance(message := self.messages[0], Exception):
@@ -45,6 +46,7 @@ def broker(workspace, monkeypatch):
 
     class Stream(RealtimeTrigger, tag="io.test.Stream"):
         async def listen(self, context):
+            broker.began.append(context.memory.setdefault("began", len(broker.began)))
             while await eventually(lambda: broker.messages):
                 yield broker.event()
 
@@ -104,6 +106,15 @@ async def test_a_stream_stores_each_message_first_and_is_opened_again_after_a_fa
 
     assert [each.trigger["message"] for each in executions_of(workspace)] == ["a", "b", "c"]
     assert broker.stored_when_acknowledged == [1, 2, 3]
+
+
+async def test_a_stream_that_has_had_no_message_remembers_where_it_began(workspace, broker):
+    workspace.save_flow(flow(ECHO, triggers=[task("watch", "io.test.Stream")]))
+    for count in (1, 2):
+        async with scheduling(workspace):
+            await eventually(lambda count=count: len(broker.began) == count)
+
+    assert broker.began == [0, 0]
 
 
 async def test_the_http_trigger_starts_a_flow_with_its_response(workspace, http_server):
