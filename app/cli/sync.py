@@ -23,7 +23,7 @@ from engine.model.options import DOTTED_ID, NAMESPACE
 from engine.model.problems import Source
 from engine.paths import glob_matcher
 from engine.workspace import Workspace
-from engine.workspace.flows import yaml_files
+from engine.workspace.flows import identify, yaml_files
 from widgets import units
 
 _EXAMPLES = """
@@ -143,6 +143,9 @@ def _files_to_pull(
                 _pass_over(shown, "it is too large" if size > FILE_BYTES else "it is hidden, or would change settings")
             elif (new := api.file(namespace, name)) is not None:
                 path = workspace.files.path(namespace, name)
+                if _is_flow(path, new):
+                    _pass_over(shown, "it holds a flow, which would be saved here twice or fire unasked")
+                    continue
                 change = Change(
                     shown, path.read_bytes() if path.is_file() else None, new, partial(_write, workspace, path, new)
                 )
@@ -150,6 +153,12 @@ def _files_to_pull(
                     hint = 'give each namespace a folder under "namespaces" in flowdeck.toml, or use --namespace'
                     raise FlowdeckError(f"{first.name} and {shown} differ, and would both be {path}", hint=hint)
     return iter(pulled.values())
+
+
+def _is_flow(path: Path, content: bytes) -> bool:
+    """On the server such a file is only data, but in a workspace it would be a flow."""
+    file = identify(path, content.decode("utf-8-sig", "replace")) if path.suffix in (".yaml", ".yml") else None
+    return file is not None and not file.is_test
 
 
 def _write(workspace: Workspace, path: Path, content: bytes) -> None:

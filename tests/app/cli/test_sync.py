@@ -36,6 +36,7 @@ def test_pull_shows_a_diff_and_asks_before_it_overwrites(workspace, remote):
     assert workspace.cli("pull", stdin="y\n").returncode == 0
     assert mine.read_text() == theirs and (workspace.root / "demo/fresh.yaml").exists()
     assert (workspace.root / "scripts/a b.py").read_text() == "print(1)"
+    assert [file.id for file in workspace.flows.scan()] == ["fresh", "test"]
     assert "mine" in next((workspace.state / "trash").rglob("test.yaml")).read_text()
     assert workspace.cli("pull").stdout.startswith("0 new, 0 changed")
 
