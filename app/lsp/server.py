@@ -1,6 +1,7 @@
 """The server's state, its diagnostics, and the table of what it answers."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import version
@@ -97,6 +98,7 @@ class FlowServer(LanguageServer):
 
 def create_server(workspace: Path | None = None) -> FlowServer:
     server = FlowServer(workspace)
+    logging.getLogger("pygls.protocol.json_rpc").addFilter(_is_unexpected)
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     def opened(params: types.DidOpenTextDocumentParams) -> None:
@@ -116,10 +118,12 @@ def create_server(workspace: Path | None = None) -> FlowServer:
 
     @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=list(".|'[( ")))
     def complete(params: types.CompletionParams) -> types.CompletionList | None:
-        buffer = server.buffer(params.text_document.uri)
         wishes = getattr(getattr(server.client_capabilities.text_document, "completion", None), "completion_item", None)
         takes_snippets = bool(wishes and wishes.snippet_support)
-        return answers.completion(buffer, params, takes_snippets) if buffer.is_flow or buffer.is_new else None
+        buffer = server.buffer(params.text_document.uri)
+        with suppress(FlowdeckError):  # the settings or the store cannot be read, as the diagnostics say
+            return answers.completion(buffer, params, takes_snippets) if buffer.is_flow or buffer.is_new else None
+        return None
 
     for method, (answer, options) in _REQUESTS.items():
         server.feature(method, options)(_handler(server, answer))
@@ -128,10 +132,17 @@ def create_server(workspace: Path | None = None) -> FlowServer:
 
 def _handler(server: FlowServer, answer: Callable[[Buffer, Any], Any]) -> Callable[[Any], Any]:
     def handle(params: Any) -> Any:
-        buffer = server.buffer(params.text_document.uri)
         try:
+            buffer = server.buffer(params.text_document.uri)
             return answer(buffer, params) if buffer.is_flow else None
-        except FlowdeckError as error:
+        except (FlowdeckError, OSError) as error:
+            if answer is not answers.rename:  # an editor asks for the rest unbidden, and shows each failure
+                return None
             raise JsonRpcException(str(error), types.LSPErrorCodes.RequestFailed) from None
 
     return handle
+
+
+def _is_unexpected(record: logging.LogRecord) -> bool:
+    """pygls logs a traceback even for a refusal that it passes on to the editor."""
+    return not (record.exc_info and isinstance(record.exc_info[1], JsonRpcException))

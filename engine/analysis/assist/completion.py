@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _MARK = "cursor0mark"
 _LINE = re.compile(r"(?P<lead> *(?:- +)*)(?:(?P<key>[\w.-]+): +)?(?P<value>.*)")
 _WORD_END = re.compile(r"[\w.]*")
+_OTHER_WORDS = {"bash": "shell", "cron": "schedule", "k8s": "kubernetes", "javascript": "node"}
 _DURATIONS = {"PT30S": "30 seconds", "PT5M": "5 minutes", "PT1H": "an hour", "P1D": "a day"}
 _CRON_LINES = {
     "*/15 * * * *": "every 15 minutes",
@@ -154,6 +155,7 @@ class _Completer:
     def _types(self, families: tuple[type[Plugin], ...]) -> list[Completion]:
         typed = self.typed
         typed = "" if PREFIX.startswith(typed) and len(typed) > 2 else typed.removeprefix(PREFIX)
+        typed = _OTHER_WORDS.get(typed.casefold(), typed)
         found = []
         for name in type_names():
             label = name.removeprefix(PREFIX)
@@ -161,8 +163,9 @@ class _Completer:
             if cost is not None and (kind := find_type(name)) and issubclass(kind, families):
                 # The start of a package's name is as weak a sign as the start of a class's.
                 cost = max(cost, 3) if cost == 1 and "." not in typed else cost
-                found.append((cost, not label.startswith("core."), len(label) * bool(typed), label, kind))
-        found.sort(key=lambda entry: entry[:4])
+                is_old, is_core = ".legacy." in label, label.startswith("core.")
+                found.append((is_old, cost, not is_core, len(label) * bool(typed), label, kind))
+        found.sort(key=lambda entry: entry[:-1])
         return [self._type(label, PREFIX + label, model_shape(kind)) for *_, label, kind in found]
 
     def _type(self, label: str, name: str, model: ModelShape) -> Completion:

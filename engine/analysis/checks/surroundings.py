@@ -169,7 +169,7 @@ def _check_keys(document: Document, workspace: Workspace) -> Iterator[Problem]:
     for use in (use for use in uses if use.needs and not (use.kind == "kv" and use.name in set_here)):
         if (reach := (use.kind, use.namespace, use.inherits)) not in known:
             known[reach] = list(kv_keys(workspace, *reach[1:])) if use.kind == "kv" else secret_names(workspace)
-        if use.name in known[reach] or is_template(use.name):
+        if not use.name or is_template(use.name) or use.name in known[reach]:
             continue
         line = document.source.offset(use.line)
         found = re.compile(rf"(?i)(?<![\w.-]){re.escape(use.name)}(?![\w.(-])").search(document.source.text, line)

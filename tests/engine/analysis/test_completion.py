@@ -90,6 +90,8 @@ def test_a_type_is_found_by_loose_words_and_brings_its_required_properties():
     )
     assert offers("    type: httpreq¦")[0].label == "core.http.Request"
     assert offers("    type: log¦")[0].label == "core.log.Log"
+    assert offers("    type: python¦")[0].label == "scripts.python.Script"
+    assert offers("    type: bash¦")[0].label == "scripts.shell.Script"
 
 
 def test_only_types_that_can_stand_there_are_offered():
