@@ -11,8 +11,16 @@ from app.cli.common import open_workspace
 from app.cli.output import harmless, paint
 from engine.errors import FlowdeckError
 from engine.workspace import Workspace
+from widgets.units import count
 
 _LOW_DISK = 1024**3
+_EXAMPLES = """
+It exits 1 if something that is set up does not work.
+
+examples:
+  flowdeck doctor
+  flowdeck doctor --workspace ~/flows
+"""
 
 
 class Caution(FlowdeckError):
@@ -20,7 +28,7 @@ class Caution(FlowdeckError):
 
 
 def add_arguments(name: str, parser: ArgumentParser) -> None:
-    parser.epilog = "It exits 1 if something that is set up does not work."
+    parser.epilog = _EXAMPLES
 
 
 def doctor(arguments: Namespace) -> int:
@@ -41,7 +49,7 @@ def doctor(arguments: Namespace) -> int:
 
 
 def _workspace(workspace: Workspace) -> str:
-    return f"{workspace.root}: {len(workspace.flows.scan())} flows, as Kestra {workspace.settings.compat}"
+    return f"{workspace.root}: {count(len(workspace.flows.scan()), 'flow')}, as Kestra {workspace.settings.compat}"
 
 
 def _store(workspace: Workspace) -> str:
@@ -55,7 +63,7 @@ def _store(workspace: Workspace) -> str:
     if (free := shutil.disk_usage(workspace.state).free) < _LOW_DISK:
         raise Caution(f"only {free // 2**20} MB are free", hint="try: flowdeck purge")
     executions, mode = (database.query(sql)[0][0] for sql in ("SELECT count(*) FROM executions", "PRAGMA journal_mode"))
-    return f"sound, with {executions:,} executions, in {mode.upper()} mode"
+    return f"sound, with {count(executions, 'execution')}, in {mode.upper()} mode"
 
 
 def _key(workspace: Workspace) -> str:

@@ -26,7 +26,21 @@ async def test_the_shell_completes_commands_flows_inputs_and_executions(workspac
     assert completions(workspace, "flowdeck run dem") == ["demo.test"]
     assert completions(workspace, "flowdeck run demo.test -i ") == ["day="]
     assert completions(workspace, "flowdeck logs ") == ["last", execution.id]
+    assert completions(workspace, "flowdeck replay last --from ") == ["a"]
     assert "flowdeck" in workspace.cli("completion", "fish").stdout
+
+
+def test_the_shell_completes_triggers_keys_and_secrets(workspace):
+    daily = {"id": "daily", "type": "io.kestra.plugin.core.trigger.Schedule", "cron": "0 9 * * *"}
+    workspace.save_flow(flow(returns("a"), triggers=[daily]))
+    workspace.store.kv.set("ops", "cursor", "7", "STRING")
+    workspace.store.secrets.set("TOKEN", "tide-pool")
+
+    assert completions(workspace, "flowdeck backfill demo.test --trigger ") == ["daily"]
+    assert completions(workspace, "flowdeck backfill nothing --trigger ") == [""]
+    assert sorted(completions(workspace, "flowdeck kv get ")) == ["demo", "ops"]
+    assert completions(workspace, "flowdeck kv get ops ") == ["cursor"]
+    assert completions(workspace, f"flowdeck -w {workspace.root} secret delete ") == ["TOKEN"]
 
 
 def test_doctor_passes_a_sound_workspace_and_notices_a_lost_key(workspace):
