@@ -86,7 +86,7 @@ class CodeField(CodeEditor):
 class ChoiceField(Widget, can_focus=True):
     """One of several, or with `many` any number of them. Arrows move, Space marks, and a letter jumps."""
 
-    DEFAULT_CSS = "ChoiceField { height: 1; width: 1fr; }"
+    DEFAULT_CSS = "ChoiceField { height: 1; width: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }"
     ALLOW_SELECT = False
 
     def __init__(self, choices: Sequence[str], chosen: Sequence[str] = (), *, many: bool = False) -> None:
@@ -159,7 +159,7 @@ class ChoiceField(Widget, can_focus=True):
         while first < self._cursor and sum(p.cell_len + 2 for p in parts[: self._cursor - first + 1]) > self.size.width:
             first += 1
             del parts[0]
-        return Text.assemble("… " if first else "", Text("  ").join(parts), no_wrap=True, overflow="ellipsis")
+        return Text.assemble("… " if first else "", Text("  ").join(parts))
 
     def _draw(self, index: int) -> Text:
         chosen = self._choices[index] in self._chosen

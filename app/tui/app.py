@@ -106,7 +106,7 @@ class FlowdeckApp(App[Path | None], inherit_bindings=False):
         """End the app. If unsaved text cannot be kept, the first try only says so."""
         was_warned, self._tried_leaving = self._tried_leaving, True
         try:
-            self.flows.put_away()
+            self.flows.put_away(by_choice=True)
         except FlowdeckError as error:
             if not was_warned:
                 raise FlowdeckError(error.message, hint="save your text, or quit again to lose it") from None

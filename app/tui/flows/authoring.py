@@ -22,6 +22,8 @@ from widgets.units import count
 if TYPE_CHECKING:
     from app.tui.flows.screen import FlowsScreen
 
+_NO_PROBLEM = "There is no problem or failure to go to"
+
 
 class Authoring:
     """Each action first waits for the study of the text as it stands, so that no edit lands on stale offsets."""
@@ -65,7 +67,8 @@ class Authoring:
     def cannot_next_problem(self) -> str | None:
         has_problems = self._screen.study and self._screen.study.findings
         has_failed = self._screen.live and self._screen.live.execution.state is State.FAILED
-        return None if has_problems or has_failed else "There is no problem or failure to go to"
+        is_unknown = self._screen.flow and not self._screen.assistant.is_current
+        return None if has_problems or has_failed or is_unknown else _NO_PROBLEM
 
     async def do_next_problem(self) -> None:
         """Errors, then the task that failed, then everything else."""
@@ -79,6 +82,8 @@ class Authoring:
             self._editor.go_to(*next((place for place in places if place > here), places[0]))
             self._screen.problems_pane.point_at(self._editor.cursor_location)
             self._screen.show_below(self._screen.problems_pane)
+        else:
+            self._app.notify(_NO_PROBLEM)
         self._screen.editor_pane.enter()
 
     def remedies(self, finding: Finding | None) -> list[Remedy]:

@@ -95,6 +95,8 @@ class Completing:
     def _explain(self, index: int) -> None:
         if isinstance(offer := self._offers[index], Completion):
             self._authoring.docs.show_note(offer.label, offer.doc or offer.detail)
+        elif finding := self._screen.assistant.finding_here():
+            self._authoring.docs.show_problem(finding.problem)
 
     def _accept(self, index: int) -> None:
         offer, self._typed_at = self._offers[index], None

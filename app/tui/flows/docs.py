@@ -47,6 +47,9 @@ class Docs:
     def show_note(self, title: str, body: str) -> None:
         self._show(_explanation(Hover(title, body)))
 
+    def show_problem(self, problem: Problem) -> None:
+        self._show(_trouble(problem, self._screen.app.keyboard))
+
     def _show(self, text: Text) -> None:
         if text != self._shown:
             self._shown = text

@@ -40,12 +40,16 @@ class Drafts:
                 continue
         return list(self._written.values())
 
-    def keep(self, drafts: Iterable[Draft]) -> None:
-        """Make these the drafts on disk, and drop this app's others."""
+    def keep(self, drafts: Iterable[Draft], *, reclaim: bool = False) -> None:
+        """Make these the drafts on disk, and drop this app's others.
+
+        One that another app has adopted is written again only once it changes, or to `reclaim` it. An app may live on
+        behind a dead connection, and must not bring back text that the user has since gone on from.
+        """
         wanted = {draft.path: draft for draft in drafts}
         for path, draft in wanted.items():
             file = self._file(path)
-            if self._written.get(path) != draft or not file.exists():
+            if self._written.get(path) != draft or (reclaim and not file.exists()):
                 # Opening the store makes the state folder, and makes it private.
                 (self._workspace.store.folder / self._folder.name).mkdir(exist_ok=True)
                 partial = file.with_suffix(".partial")

@@ -73,14 +73,14 @@ class OpenFiles:
         path = self.root / name
         return (path, cursor) if path in self._documents or path.is_file() else None
 
-    def write_drafts(self) -> None:
+    def write_drafts(self, *, reclaim: bool = False) -> None:
         drafts = [
             Draft(os.fsencode(self.name(d.path)), _bytes(d.text), None if d.saved is None else _bytes(d.saved))
             for d in self.all
             if d.unsaved
         ]
         try:
-            self._drafts.keep([*self._unreadable, *drafts])
+            self._drafts.keep([*self._unreadable, *drafts], reclaim=reclaim)
         except OSError as error:
             raise FlowdeckError(f"cannot keep a draft: {error.strerror}", hint="save your text soon") from None
 

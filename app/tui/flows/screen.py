@@ -162,9 +162,9 @@ class FlowsScreen(Page):
         self.set_interval(_DISK_INTERVAL, self.editor_pane.look_at_disk)
         await self.library.keep_up()
 
-    def put_away(self) -> None:
+    def put_away(self, *, by_choice: bool = False) -> None:
         """Keep on disk what the next start brings back."""
-        self.files.write_drafts()
+        self.files.write_drafts(reclaim=by_choice)
         if self.document:
             self.files.note_place(self.document.path, self.editor.cursor_location)
 
@@ -321,7 +321,8 @@ class FlowsScreen(Page):
         if self.focused is not self.editor:
             return ("back:Close", "replace_all")
         fix = ("complete:Fix",) if self.authoring and self.authoring.remedies_here() else ()
-        return (*fix, *urgent, *_EDITOR_HINTS)
+        is_faulty = self.study and any(finding.problem.severity != "hint" for finding in self.study.findings)
+        return (*fix, *urgent, *("next_problem",) * bool(is_faulty), *_EDITOR_HINTS)
 
     def do_edit(self) -> None:
         if self.document:

@@ -139,6 +139,8 @@ class ProblemsPane(ListPane[TextLines]):
         assert self.view.current and self._flows.authoring
         await self._flows.authoring.fix(self.view.current.subject)
 
+    cannot_complete, do_complete = cannot_fix, do_fix
+
 
 def _line(finding: Finding, keyboard: Keyboard) -> Line:
     problem, (row, column) = finding.problem, finding.start

@@ -121,6 +121,8 @@ class Watching:
 
     def watch_execution(self, execution_id: str) -> None:
         """Show an execution that the user has just started, unless they have since turned to another flow."""
+        if not self._screen.assistant.is_current and self._screen.document:
+            self._screen.show_study()  # The text may have been given another name just before it was run.
         live, flow = LiveExecution(self._workspace, execution_id), self._screen.flow
         if flow and flow.name == live.execution.flow_name:
             self._show(live)

@@ -154,6 +154,7 @@ class Picker(Dialog[T]):
     DEFAULT_CSS = """
     Picker #box > Input { margin-bottom: 1; }
     Picker #box > ChoiceList { max-height: 16; }
+    Picker.-large.-short #box > ChoiceList { height: 1fr; max-height: 100%; }
     """
     HINTS = ("↑↓:Move", "Enter:Choose")
 

@@ -140,9 +140,7 @@ async def test_a_key_or_secret_that_is_not_set_is_set_from_its_line(workspace, f
         await sees(app, "^Space Fix")
         await press(app, "ctrl+@")
         await sees(app, f"> Set the {noun} CITY")
-        await press(app, "enter")
-        await sees(app, "Value")
-        await press(app, *"Bergen", "ctrl+s")
+        await press(app, "enter", *"Bergen", "ctrl+s")
         await sees(app, "No problems.")
 
     store = workspace.store

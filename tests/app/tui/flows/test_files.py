@@ -3,6 +3,7 @@
 import pytest
 from textual.events import Key, Paste
 
+from app.tui.flows.open_files import OpenFiles
 from engine.workspace.state import make_private
 from tests.support.pilot import command, loses, opened, press, screen_text, sees, until, write
 from tests.support.workspace import eventually
@@ -220,3 +221,19 @@ async def test_a_flow_that_is_pasted_outside_text_opens_unsaved_under_a_free_nam
         await sees(app, "greet_2.yaml *", "message: pasted")
 
     assert list(workspace.root.glob("*.yaml")) == [path]
+
+
+@pytest.mark.parametrize("is_quit", [False, True])
+def test_an_app_behind_a_dead_connection_leaves_its_draft_to_the_one_that_took_over(workspace, is_quit):
+    path = workspace.write("greet.yaml", FLOW)
+    first = OpenFiles(workspace)
+    first.open(path).restore("# begun", path.read_text())
+    first.write_drafts()
+    second = OpenFiles(workspace)
+    second.get(path).restore("# begun and finished", path.read_text())
+    second.get(path).save()
+    second.write_drafts()
+
+    first.write_drafts(reclaim=is_quit)
+
+    assert [document.text for document in OpenFiles(workspace).all] == ["# begun"] * is_quit

@@ -190,3 +190,12 @@ async def test_a_flow_test_is_checked_as_it_is_typed_and_run_by_the_run_key(work
         await sees(app, "Problems 1", '"oops"')
         await press(app, "ctrl+r")
         await sees(app, "passed")
+
+
+async def test_a_flow_that_is_run_as_soon_as_its_name_has_changed_shows_its_log(workspace):
+    workspace.save_flow(f'tasks: [{{id: say, type: {LOG}, message: "I am {{{{ flow.id }}}}"}}]')
+    async with opened(workspace) as app:
+        app.flows.editor.rewrite(app.flows.editor.text.replace("id: test", "id: renamed"))
+        app.flows.assistant.cost = 60  # as for a long text, whose study waits for a long pause
+        await press(app, "ctrl+r")
+        await sees(app, "I am renamed", "SUCCESS")
