@@ -5,17 +5,15 @@ from argparse import ArgumentParser, Namespace
 from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from app.cli.common import add_json_option, open_workspace
 from app.cli.output import harmless, paint, print_json, print_problems, shown_path
-from engine import limits
 from engine.analysis import diagnose
 from engine.errors import FlowdeckError
 from engine.model.problems import Problem, Severity, Source
 from engine.workspace import Workspace
-from engine.workspace.flows import FlowFile, identify, yaml_files
+from engine.workspace.flows import FlowFile, identify_file, yaml_files
 
 _GITHUB_LEVELS = {"error": "error", "warning": "warning", "hint": "notice"}
 _EXAMPLES = """
@@ -76,10 +74,7 @@ def _files(paths: list[Path], only_flows: bool) -> Iterator[tuple[Path, FlowFile
         if not given.exists():
             raise FlowdeckError(f"there is no file or folder {given}")
         for path in sorted(yaml_files(given)) if given.is_dir() else [given]:
-            file = None
-            with suppress(OSError):
-                if path.is_file() and path.stat().st_size <= limits.FLOW_BYTES:
-                    file = identify(path, path.read_text(encoding="utf-8-sig", errors="replace"))
+            file = identify_file(path)
             if (file or (path is given and not only_flows)) and path.resolve() not in seen:
                 seen.add(path.resolve())
                 yield path, file

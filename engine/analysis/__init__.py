@@ -7,7 +7,6 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from engine.analysis.checks.inputs import check_inputs
 from engine.analysis.checks.templates import check_templates
 from engine.analysis.outline import Outline
 from engine.model.document import Document
@@ -51,7 +50,10 @@ def _problems_of(
         outline = Outline(document)
         problems += outline.problems
         problems += check_templates(outline)
-        problems += check_inputs(outline)
+        if document.flow.inputs or document.flow.triggers:
+            from engine.analysis.checks.inputs import check_inputs
+
+            problems += check_inputs(outline)
         if document.flow.plugin_defaults:
             from engine.analysis.checks.plugin_defaults import check_plugin_defaults
 

@@ -1,6 +1,5 @@
 """Braces that are missing or misplaced, so that what was meant as an expression stays text and nothing fails."""
 
-import json
 import re
 from collections.abc import Iterator
 
@@ -8,30 +7,34 @@ from engine.analysis.names import ROOT_NAMES, Names
 from engine.analysis.outline import Outline, Site
 from engine.analysis.reading import Reading, reading_of
 from engine.analysis.spans import span_in
-from engine.expressions import tree
-from engine.model.nodes import NOWHERE, Scalar, Sequence, scalars_in
+from engine.expressions import to_json, tree
+from engine.model.nodes import Scalar, Sequence, scalars_in
 from engine.model.problems import Edit, Fix, Problem
-from engine.model.specs import Spec
 
-_CONDITIONS = ("runIf", "when")
-_CORE_CONDITIONS = (*_CONDITIONS, "condition", "conditions", "responseCondition", "filterCondition")
+_CONDITIONS = {"runIf", "when"}
+_CORE_CONDITIONS = {*_CONDITIONS, "condition", "conditions", "responseCondition", "filterCondition"}
 _CONSTANTS = ("", "true", "false", "0", "1")
 _PATH = r"((?:inputs|vars|outputs)(?:\.\w+)+)"
-_BARE_PATH = re.compile(rf"\A{_PATH}\Z|(?<![{{\w])\{{ ?{_PATH} ?}}(?!}})")
-_LIKELY_BARE = re.compile(r"""(?:(?<!\{)\{ ?|[:-] ["']?)(?:inputs|vars|outputs)\.""")
+_BARE_PATH = rf"\A{_PATH}\Z|(?<![{{\w])\{{ ?{_PATH} ?}}(?!}})"
+_SIGN_OF_BARE_PATH = r"""(?:\{(?<!\{\{) ?|[:-] ["']?)(?:inputs|vars|outputs)\."""
 
 
 def check_braces(names: Names) -> Iterator[Problem]:
     outline = names.outline
-    may_have_bare_paths = _LIKELY_BARE.search(outline.text)
+    may_have_bare_paths = re.search(_SIGN_OF_BARE_PATH, outline.text)
     for spec in (*outline.tasks, *outline.triggers):
-        conditions = list(_conditions(spec))
-        for node in conditions:
-            yield from _check_condition(outline, node)
-        for key, value in spec.written.entries.items() if may_have_bare_paths else ():
-            if key not in ("description", "script") and not any(value is each for each in conditions):
-                for node in (value,) if isinstance(value, Scalar) else () if key in _slots(spec) else scalars_in(value):
-                    yield from _check_bare_paths(names, node)
+        entries = spec.written.entries
+        conditions = entries.keys() & (_CORE_CONDITIONS if ".core." in spec.type else _CONDITIONS)
+        for node in (entries[key] for key in conditions):
+            for item in node.items if isinstance(node, Sequence) else [node]:
+                if isinstance(item, Scalar) and not item.is_null:
+                    yield from _check_condition(outline, item)
+        if may_have_bare_paths:
+            # A script has braces of its own, and each child is checked for itself.
+            slots = (child.slot[0] for child in getattr(spec, "children", ()) if child.slot)
+            for key in entries.keys() - {"description", "script", *conditions, *slots}:
+                for scalar in scalars_in(entries[key]):
+                    yield from _check_bare_paths(names, scalar)
 
 
 def check_nested(outline: Outline, site: Site, reading: Reading) -> Iterator[Problem]:
@@ -47,23 +50,10 @@ def check_nested(outline: Outline, site: Site, reading: Reading) -> Iterator[Pro
                     yield Problem("warning", "misplaced-braces", message, *span, hint)
 
 
-def _conditions(spec: Spec) -> Iterator[Scalar]:
-    entries = spec.written.entries
-    for key in _CORE_CONDITIONS if ".core." in spec.type else _CONDITIONS:
-        if node := entries.get(key):
-            items = node.items if isinstance(node, Sequence) else [node]
-            yield from (item for item in items if isinstance(item, Scalar) and not item.is_null)
-
-
-def _slots(spec: Spec) -> set[str]:
-    """The keys that hold its children, each of which is checked for itself."""
-    return {child.slot[0] for child in getattr(spec, "children", ()) if child.slot}
-
-
 def _check_condition(outline: Outline, node: Scalar) -> Iterator[Problem]:
     """Any text but `false`, `0` and nothing is true, so words outside the braces make a condition always hold."""
     template = reading_of(node.text, outline.document.compat).template
-    if template is None or node.text.strip().casefold() in _CONSTANTS or node.start == NOWHERE:
+    if template is None or node.text.strip().casefold() in _CONSTANTS:
         return
     if not any(isinstance(part, tree.Text) and part.text.strip() for part in template.body):
         return
@@ -71,7 +61,7 @@ def _check_condition(outline: Outline, node: Scalar) -> Iterator[Problem]:
     is_sound = "{%" not in node.text and "\n" not in node.text and reading_of(meant, outline.document.compat).template
     hint, fix = "put all of it between one pair of {{ }}", None
     if is_sound:
-        edit = Edit(node.start, node.end, json.dumps(meant, ensure_ascii=False))
+        edit = Edit(node.start, node.end, to_json(meant))
         hint, fix = f"write {edit.text}", Fix("Put all of it in braces", (edit,))
     message = "this condition is always true, since text outside {{ }} is not evaluated"
     yield Problem("warning", "misplaced-braces", message, node.start, node.end, hint, fix)
@@ -79,7 +69,7 @@ def _check_condition(outline: Outline, node: Scalar) -> Iterator[Problem]:
 
 def _check_bare_paths(names: Names, node: Scalar) -> Iterator[Problem]:
     """A path in single braces, or alone without any, if it leads to something that the flow declares."""
-    for found in _BARE_PATH.finditer(node.text):
+    for found in re.finditer(_BARE_PATH, node.text):
         path = found[1] or found[2]
         root, first, *_ = path.split(".")
         if names.follow(root, (first,)) and "{{" not in node.text[: found.start()].rpartition("}}")[2]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from engine.analysis.outline import Outline, Site
@@ -37,11 +38,18 @@ def check_date_call(outline: Outline, site: Site, call: tree.Invocation, builtin
         return
     given: dict[str, Any] = _SAMPLE_ARGUMENTS | {name: each.value for name, each in constants.items()}
     given.pop("existingFormat", None)  # which is that of the real date
-    try:
-        builtin.call(None, [_SAMPLE_DATE, *(given.get(parameter.name) for parameter in builtin.parameters)])
-    except FlowdeckError as error:
+    if error := _trial(builtin, *(given.get(parameter.name) for parameter in builtin.parameters)):
         span = span_in(outline.text, site.node, call.name_start, call.end)
         yield Problem("warning", "invalid-argument", error.message, *span, error.hint)
+
+
+@lru_cache(maxsize=256)
+def _trial(builtin: Builtin, *arguments: Any) -> FlowdeckError | None:
+    try:
+        builtin.call(None, [_SAMPLE_DATE, *arguments])
+    except FlowdeckError as error:
+        return error.with_traceback(None)
+    return None
 
 
 def _pattern_slip(outline: Outline, site: Site, literal: tree.Literal) -> Problem | None:

@@ -68,6 +68,13 @@ def test_a_named_file_must_be_a_readable_flow_unless_only_flows_are_asked_for(wo
     assert "no file or folder" in workspace.cli("validate", "absent.yaml").stderr
 
 
+def test_a_flow_saved_as_utf_16_is_found_in_its_folder_and_told_so(workspace):
+    (workspace.root / "wide.yaml").write_text(SOUND, encoding="utf-16")
+    result = workspace.cli("validate")
+
+    assert result.returncode == 1 and "not UTF-8" in result.stdout
+
+
 def test_portable_lists_what_the_other_version_lacks(workspace):
     workspace.write("a.yaml", SOUND + "pluginDefaults: []\n")
 

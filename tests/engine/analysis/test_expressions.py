@@ -227,6 +227,7 @@ def test_a_type_may_add_names_or_leave_them_open():
         tasks:
           - id: folder
             type: $WorkingDirectory
+            tasks: [{id: inside, type: $Return}]
             inputFiles: {a: "{{ workingDir }} {{ ansible_user }}"}
           - id: rows
             type: io.kestra.plugin.core.storage.FilterItems
