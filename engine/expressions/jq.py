@@ -8,6 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from msgspec import Raw
+
 from engine.errors import FlowdeckError, LimitError
 from engine.expressions import limits
 from engine.expressions.values import LISTS, parse_json, plain, to_json
@@ -54,7 +56,9 @@ def run_jq(program: str, value: Any) -> list[Any]:
 def run_jq_on_json(program: str, text: str) -> list[Any]:
     """The outputs of the program on JSON text. Blank text counts as null."""
     text = text if text.strip() else "null"
-    outputs = _follow_path(program, parse_json(text), skip_nulls=False)
+    # jq would take text that is not one JSON value. Read as Raw, it is checked and nothing is built.
+    value = parse_json(text, Any if _path_steps(program) is not None else Raw)
+    outputs = _follow_path(program, value, skip_nulls=False)
     return _run(program, text) if outputs is None else outputs
 
 

@@ -131,10 +131,10 @@ def to_json(value: object, *, keep_nulls: bool = False) -> str:
     return msgspec.json.encode(plain(value, keep_nulls=keep_nulls, json_numbers=True)).decode()
 
 
-def parse_json(text: str | bytes) -> Any:
+def parse_json(text: str | bytes, kind: Any = Any) -> Any:
     """The value of JSON text; integers keep every digit. Raises FlowdeckError."""
     try:
-        return msgspec.json.decode(text)
+        return msgspec.json.decode(text, type=kind)
     except (msgspec.DecodeError, UnicodeError) as error:
         reason = str(error).removeprefix("JSON is malformed: ")
         raise FlowdeckError(f"{describe(text)} is not JSON: {reason}") from None

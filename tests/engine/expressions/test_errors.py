@@ -59,6 +59,7 @@ def test_a_missing_key_lists_those_that_exist():
         ("{{ 0 | dateAdd(1, 'DAY') }}", "dateAdd(1, 'DAY')", 'did you mean "DAYS"'),
         ("{{ 0 | date(timeZone='Europe/Pariss') }}", "date(timeZone='Europe/Pariss')", '"Europe/Paris"'),
         ("{{ items | jq('.[') }}", "jq('.[')", "jq: syntax error"),
+        ("{{ '1 2' | jq('. + 1') }}", "jq('. + 1')", "is not JSON"),
     ],
 )
 def test_an_error_points_at_its_cause_and_advises(template, place, words):
