@@ -15,6 +15,7 @@ from engine.analysis import diagnose
 from engine.errors import FlowdeckError
 from engine.execution.context import in_thread
 from engine.execution.launch import Refusal
+from engine.model.data import to_data
 from engine.model.document import Document
 from engine.model.nodes import data_of
 from engine.model.options import label_map
@@ -35,6 +36,8 @@ def _flow_json(service: Service, document: Document, *, with_source: bool = Fals
         "deleted": False,
         "labels": [{"key": key, "value": value} for key, value in label_map(flow.labels).items()],
     }
+    if flow.concurrency:
+        shown["concurrency"] = to_data(flow.concurrency)  # Kestra's clients require its default "behavior" too
     if document.errors:
         shown["exception"] = str(Refusal(document, document.errors))
     return shown | ({"source": document.source.text} if with_source else {})

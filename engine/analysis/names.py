@@ -180,6 +180,8 @@ def extra_names(site: Site) -> tuple[str, ...] | None:
     """The names that a site has besides the roots, or None if only a run can tell."""
     if not isinstance(site.owner, TaskSpec):
         return None if site.is_later or site.owner or site.key == "listeners" else ()
+    if site.owner.gaps:  # a property that flowdeck lacks may bring names of its own
+        return None
     if not site.is_later:
         return ()
     declared = site.owner.kind.later_variables if site.owner.kind else None
@@ -197,6 +199,8 @@ def outputs_of(kind: type[Plugin] | None) -> Symbol:
 
 def _task_outputs(spec: TaskSpec) -> Symbol:
     outputs = outputs_of(spec.kind)
+    if spec.gaps:  # a property that flowdeck lacks may bring outputs of its own
+        return structs.replace(outputs, is_closed=False)
     if spec.type.endswith(".OutputValues") and isinstance(values := spec.node.entries.get("values"), Mapping):
         named = {key: Symbol(_data(node).doc, place=values.keys[key]) for key, node in values.entries.items()}
         given = Symbol("The rendered values.", named, not any("{" in key for key in named))

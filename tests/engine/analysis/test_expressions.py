@@ -238,6 +238,20 @@ def test_a_type_may_add_names_or_leave_them_open():
     assert spans(text, faults(text)) == [("unknown-name", "ansible_user")]
 
 
+def test_a_task_with_a_property_that_flowdeck_lacks_may_have_any_name_and_output():
+    text = flow("""
+        tasks:
+          - id: pod
+            type: io.kestra.plugin.kubernetes.core.PodCreate
+            namespace: jobs
+            spec: {containers: [{command: ["touch {{ workingDir }}/a"]}]}
+            outputFiles: [a]
+          - {id: say, type: $Log, message: "{{ outputs.pod.outputFiles.a }}"}
+    """)
+
+    assert faults(text) == []
+
+
 def test_plugin_defaults_are_reported_once_and_descriptions_never():
     text = flow("""
         description: "{{ inputs.nope }}"
