@@ -6,6 +6,7 @@ from argparse import ArgumentParser, Namespace
 from app.cli.common import find_execution, find_flow, open_workspace
 from app.cli.output import harmless, print_problems
 from engine.errors import FlowdeckError, did_you_mean
+from engine.execution.console import as_template
 from engine.execution.context import RunContext
 from engine.execution.inspection import draft_context, stored_context
 from engine.expressions import ExpressionError
@@ -28,8 +29,7 @@ def add_arguments(name: str, parser: ArgumentParser) -> None:
 
 
 def eval(arguments: Namespace) -> int:
-    text: str = arguments.expression
-    template = text if "{{" in text or "{%" in text else f"{{{{ {text} }}}}"
+    template = as_template(arguments.expression)
     context = _context(arguments)
     try:
         result = context.run.masker.mask(context.render(template))

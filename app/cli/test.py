@@ -7,9 +7,9 @@ from textwrap import indent
 from app.cli.common import open_workspace
 from app.cli.output import harmless, paint
 from engine.errors import FlowdeckError
-from engine.testing.runner import DEFAULT_SECONDS, Outcome, run_file
+from engine.testing.runner import DEFAULT_SECONDS, Outcome, run_file, tally
 from engine.workspace import Workspace
-from widgets import units
+from widgets import states, units
 
 _EXAMPLES = """
 examples:
@@ -36,20 +36,23 @@ def test(arguments: Namespace) -> int:
 
         print(save_as_test(workspace, arguments.record))
         return 0
-    outcomes = []
-    for path in _test_files(workspace, arguments.paths):
+    if not arguments.timeout > 0:
+        raise FlowdeckError("--timeout must be more than zero")
+    outcomes, files = [], _test_files(workspace, arguments.paths)
+    for path in files:
         for outcome in run_file(workspace, path, arguments.case, arguments.timeout):
             outcomes.append(outcome)
             _report(outcome)
-    if not outcomes:
+    if not files:
         raise FlowdeckError("no test was found", hint="write one from an execution with: flowdeck test --record last")
+    if not outcomes:
+        raise FlowdeckError(f'no case has "{arguments.case}" in its id')
+    print(tally(outcomes))
     if arguments.junit:
         from engine.testing.junit import write_junit
 
         write_junit(outcomes, arguments.junit)
-    failed, skipped = sum(bool(each.failures) for each in outcomes), sum(each.is_skipped for each in outcomes)
-    print(f"{len(outcomes) - failed - skipped} passed, {failed} failed" + (f", {skipped} skipped" if skipped else ""))
-    return int(failed > 0)
+    return int(any(outcome.failures for outcome in outcomes))
 
 
 def _test_files(workspace: Workspace, paths: list[Path]) -> list[Path]:
@@ -67,9 +70,10 @@ def _test_files(workspace: Workspace, paths: list[Path]) -> list[Path]:
 
 
 def _report(outcome: Outcome) -> None:
-    mark = (
-        paint("✗", "error") if outcome.failures else paint("»", "dim") if outcome.is_skipped else paint("✓", "success")
+    mark = paint(
+        states.glyph(outcome.state), "error" if outcome.failures else "dim" if outcome.is_skipped else "success"
     )
-    print(mark, harmless(f"{outcome.suite}  {outcome.case}"), paint(units.duration(outcome.seconds), "dim"), flush=True)
+    took = paint(f"  {units.duration(outcome.seconds)}", "dim") if outcome.seconds else ""
+    print(f"{mark} {harmless(outcome.name)}{took}", flush=True)
     for failure in outcome.failures:
         print(indent(harmless(failure), "    "))

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from engine.execution.context import RunContext
-from engine.expressions import to_text
+from engine.expressions import ExpressionError, is_template, parse, to_text
 from engine.model import nodes
 from engine.model.data import to_data
 from engine.model.records import TaskRun
@@ -24,16 +24,25 @@ class Answer(Struct):
     kind: str
 
 
+def as_template(text: str) -> str:
+    """The braces around one expression are optional, also where it quotes others, as `render('{{ a }}')` does."""
+    wrapped = f"{{{{ {text} }}}}"
+    try:
+        parse(wrapped)
+    except ExpressionError:
+        return text if is_template(text) else wrapped
+    return wrapped
+
+
 def answer(context: RunContext, expression: str) -> Answer:
-    """The braces are optional."""
-    is_template = "{{" in expression.partition("'")[0].partition('"')[0] or "{%" in expression
-    value = context.evaluate(expression if is_template else f"{{{{ {expression} }}}}")
+    value = context.evaluate(as_template(expression))
     data = to_data(value)
     kind = _KINDS.get(type(data), "number") if isinstance(value, str) == isinstance(data, str) else "date or time"
     return Answer(context.run.masker.mask_value(data), kind)
 
 
-def _step(key: str | int) -> str:
+def path_step(key: str | int) -> str:
+    """How an expression goes into a value: `.name`, `['odd name']` or `[0]`."""
     if isinstance(key, int):
         return f"[{key}]"
     escaped = key.replace("\\", "\\\\").replace("'", "\\'")
@@ -43,7 +52,7 @@ def _step(key: str | int) -> str:
 def output_expression(lineage: Sequence[TaskRun], path: Sequence[str | int]) -> str:
     """How a later task reads an output. `lineage` is the task run and the flowables around it, nearest first."""
     values = [run.value for run in reversed(lineage) if run.value is not None]
-    return f"{{{{ outputs{''.join(map(_step, (lineage[0].task_id, *values, *path)))} }}}}"
+    return f"{{{{ outputs{''.join(map(path_step, (lineage[0].task_id, *values, *path)))} }}}}"
 
 
 def shell_environment(context: RunContext) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """Comparing what a flow did with what its test expects."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from typing import Any
+from unicodedata import normalize
 
 from engine.errors import FlowdeckError
 from engine.execution.context import RunContext
@@ -37,10 +38,24 @@ def _equals(seen: Any, expected: Any) -> bool:
 
 def _ordered(compare: Callable[[Decimal, Decimal], bool]) -> Callable[[Any, Any], bool]:
     def test(seen: Any, expected: Any) -> bool:
-        first, second = _number(seen), _number(expected)
-        return first is not None and second is not None and compare(first, second)
+        if (bound := _number(expected)) is None:
+            raise FlowdeckError(f'"{expected}" is not a number')
+        return (number := _number(seen)) is not None and compare(number, bound)
 
     return test
+
+
+def _is_among(seen: Any, expected: list[str] | str) -> bool:
+    members = parse_json(expected) if isinstance(expected, str) and expected.lstrip().startswith("[") else expected
+    if not isinstance(members, list):
+        raise FlowdeckError(f'"{expected}" is not a list', hint="write [a, b]")
+    return any(_equals(seen, each) for each in members)
+
+
+def _truth(expected: bool | str) -> bool:
+    if (text := to_text(expected).strip().lower()) not in ("true", "false"):
+        raise FlowdeckError(f'"{expected}" is neither true nor false')
+    return text == "true"
 
 
 _TESTS: dict[str, Callable[[Any, Any], bool]] = {
@@ -53,15 +68,20 @@ _TESTS: dict[str, Callable[[Any, Any], bool]] = {
     "greaterThanOrEqualTo": _ordered(operator.ge),
     "lessThan": _ordered(operator.lt),
     "lessThanOrEqualTo": _ordered(operator.le),
-    "in": lambda seen, expected: any(_equals(seen, each) for each in expected),
-    "notIn": lambda seen, expected: not any(_equals(seen, each) for each in expected),
-    "isNull": lambda seen, expected: (seen is None) == expected,
-    "isNotNull": lambda seen, expected: (seen is not None) == expected,
+    "in": _is_among,
+    "notIn": lambda seen, expected: not _is_among(seen, expected),
+    "isNull": lambda seen, expected: (seen is None) == _truth(expected),
+    "isNotNull": lambda seen, expected: (seen is not None) == _truth(expected),
 }
 
 
-def failures_of(assertion: Assertion, context: RunContext, **extra: Any) -> Iterator[str]:
-    """For each test that fails, a few lines that say what was expected and what was seen."""
+def _differs_in_form(seen: Any, expected: Any) -> bool:
+    first, second = to_text(seen), to_text(expected)
+    return first != second and normalize("NFC", first) == normalize("NFC", second)
+
+
+def differences(assertion: Assertion, context: RunContext, **extra: Any) -> list[str]:
+    """For each test that fails, what was expected and what was seen. An expression that fails raises its error."""
 
     def render(text: str) -> str:
         return context.render(text, **extra)
@@ -69,13 +89,20 @@ def failures_of(assertion: Assertion, context: RunContext, **extra: Any) -> Iter
     def quote(value: Any) -> str:
         return to_json(context.run.masker.mask_value(value), keep_nulls=True)[:_LONGEST_QUOTE]
 
-    notes = (assertion.task_id, assertion.description, assertion.error_message)
-    title = assertion.value
-    try:
-        title = " — ".join([title, *(render(note) for note in notes if note)])
-        seen = to_data(context.evaluate(assertion.value, **extra))
-        for name, written in assertion.tests().items():
-            if not _TESTS[name](seen, expected := map_texts(written, render)):
-                yield f"{title}\n  expected: {name} {quote(expected)}\n  seen:     {quote(seen)}"
-    except FlowdeckError as error:
-        yield f"{title}\n  cannot be evaluated: {error}"
+    seen = to_data(context.evaluate(assertion.expression, **extra))
+    lines = []
+    for name, written in assertion.tests().items():
+        if not _TESTS[name](seen, expected := map_texts(written, render)):
+            # What is expected is read as text, but in quotes beside a number it would seem to fail for being text.
+            is_bare = isinstance(expected, str) and not isinstance(seen, str) and expected.strip()
+            lines.append(f"expected: {name} {quote(expected)[1:-1] if is_bare else quote(expected)}")
+    if not lines:
+        return []
+    if any(_differs_in_form(seen, each) for each in assertion.tests().values()):
+        lines.append("the two look alike, but an accent is one character in one and two in the other")
+    notes = (
+        assertion.task_id and f"about the task {assertion.task_id}",
+        assertion.description,
+        assertion.error_message,
+    )
+    return [*(render(note) for note in notes if note), *lines, f"seen:     {quote(seen)}"]

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
-from xml.etree.ElementTree import Element, ElementTree, SubElement
+from xml.etree.ElementTree import Element, SubElement, tostring
 
+from engine.errors import FlowdeckError
 from engine.testing.runner import Outcome
 
+_DECLARATION = '<?xml version="1.0" encoding="utf-8"?>\n'
 _NOT_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -23,10 +25,13 @@ def write_junit(outcomes: Sequence[Outcome], path: Path) -> None:
             if outcome.is_skipped:
                 SubElement(case, "skipped")
             elif outcome.failures:
-                text = _NOT_XML.sub("?", "\n".join(outcome.failures))
+                text = "\n".join(outcome.failures)
                 SubElement(case, "failure", message=text.partition("\n")[0]).text = text
-    path.parent.mkdir(parents=True, exist_ok=True)
-    ElementTree(root).write(path, encoding="utf-8", xml_declaration=True)
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(_DECLARATION + _NOT_XML.sub("?", tostring(root, "unicode")), encoding="utf-8")
+    except OSError as error:
+        raise FlowdeckError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _counts(outcomes: Sequence[Outcome]) -> dict[str, str]:

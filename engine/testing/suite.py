@@ -3,9 +3,11 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import field
+from msgspec.json import encode
 
-from engine.model.base import NOT_EMPTY, Model
+from engine.model.base import NOT_EMPTY, Later, Model
 from engine.model.models import model_shape
+from engine.model.nodes import Scalar, data_of
 from engine.model.problems import Problem, Source
 from engine.model.reader import Reader
 from engine.model.records import State
@@ -13,13 +15,15 @@ from engine.model.yaml import YamlError, parse_yaml
 
 CASE_TYPE = "io.kestra.core.tests.flow.UnitTest"
 
+_EndState = Literal["SUCCESS", "WARNING", "FAILED", "SKIPPED", "KILLED", "CANCELLED"]
+
 
 class TaskFixture(Model):
     unsupported = ("assets",)
 
     id: Annotated[str, "The task to mock."]
     value: Annotated[str | None, "Only for this value of its loop."] = None
-    state: Annotated[Literal["SUCCESS", "WARNING", "FAILED", "SKIPPED"], "The state that it ends in."] = "SUCCESS"
+    state: Annotated[_EndState, "The state that it ends in."] = "SUCCESS"
     outputs: Annotated[dict[str, Any], "Its outputs. They are rendered, and may read `files`."] = {}
     description: Annotated[str | None, "A note for readers."] = None
 
@@ -40,7 +44,7 @@ class Fixtures(Model):
 
 
 class Assertion(Model):
-    value: Annotated[str, "An expression for what was seen."]
+    value: Annotated[Later[str], "An expression for what was seen."]
     task_id: Annotated[str | None, "The task that it is about, for the report."] = None
     description: Annotated[str | None, "A note for the report."] = None
     error_message: Annotated[str | None, "What to say if it fails."] = None
@@ -53,14 +57,25 @@ class Assertion(Model):
     greater_than_or_equal_to: Annotated[str | None, "It must be a number not below this."] = None
     less_than: Annotated[str | None, "It must be a number below this."] = None
     less_than_or_equal_to: Annotated[str | None, "It must be a number not above this."] = None
-    in_: Annotated[list[str] | None, "It must be one of these."] = None
-    not_in: Annotated[list[str] | None, "It must be none of these."] = None
-    is_null: Annotated[bool | None, "It must be null, or with false not null."] = None
-    is_not_null: Annotated[bool | None, "It must not be null, or with false be null."] = None
+    in_: Annotated[list[str] | str | None, "It must be one of these."] = None
+    not_in: Annotated[list[str] | str | None, "It must be none of these."] = None
+    is_null: Annotated[bool | str | None, "It must be null, or with false not null."] = None
+    is_not_null: Annotated[bool | str | None, "It must not be null, or with false be null."] = None
 
     def __post_init__(self) -> None:
         if not self.tests():
             raise ValueError("an assertion needs a test, such as equalTo or contains")
+
+    @property
+    def expression(self) -> str:
+        """`value` as it is written; a list or map as JSON."""
+        assert self.value.node is not None
+        return node.text if isinstance(node := self.value.node, Scalar) else encode(data_of(node)).decode()
+
+    @property
+    def start(self) -> int:
+        assert self.value.node is not None
+        return self.value.node.start
 
     def tests(self) -> dict[str, Any]:
         """What is expected, by the operator's name in YAML."""

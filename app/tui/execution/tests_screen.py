@@ -12,7 +12,7 @@ from app.tui.shell.page import Page
 from app.tui.watching.background import abandonable
 from app.tui.watching.list_pane import ListPane
 from app.tui.watching.poller import twin_of
-from engine.testing.runner import Outcome, run_file
+from engine.testing.runner import Outcome, run_file, tally
 from widgets import states, units
 from widgets.line_list import LineList
 from widgets.text import literal, plain_lines
@@ -20,10 +20,8 @@ from widgets.text_lines import Line, TextLines
 
 
 def _lines(outcome: Outcome) -> Iterator[Line]:
-    state = "SKIPPED" if outcome.is_skipped else "FAILED" if outcome.failures else "SUCCESS"
-    name = literal(f"{outcome.suite}: {outcome.case}" if outcome.case else outcome.suite)
-    name.append(f"  {units.duration(outcome.seconds)}" if outcome.seconds else "", "dim")
-    yield Line(name, Text(f"{states.glyph(state)} ", states.style(state)), subject=outcome.path)
+    name = literal(outcome.name).append(f"  {units.duration(outcome.seconds)}" if outcome.seconds else "", "dim")
+    yield Line(name, Text(f"{states.glyph(outcome.state)} ", states.style(outcome.state)), subject=outcome.path)
     for failure in outcome.failures:
         yield from (Line(Text(line, "red"), Text("    "), failure, outcome.path) for line in plain_lines(failure))
 
@@ -71,11 +69,8 @@ class FlowTestsScreen(Page):
             self._sum_up(outcomes)
 
     def _sum_up(self, outcomes: list[Outcome]) -> None:
-        failed, skipped = sum(bool(each.failures) for each in outcomes), sum(each.is_skipped for each in outcomes)
-        status = Text.assemble(
-            (f"{len(outcomes) - failed - skipped} passed, {failed} failed", "red" if failed else "green")
-        )
-        status.append(f", {skipped} skipped" if skipped else "")
+        style = "red" if any(outcome.failures for outcome in outcomes) else "green"
+        status = Text.assemble((tally(outcomes) if outcomes else "", style))
         if any(document.unsaved for document in self.app.flows.files.all):
             status.append(" ─ tests read saved files, and some edits are unsaved", "yellow")
         self._pane.set_status(status)

@@ -40,6 +40,8 @@ def test_fixtures_stand_in_for_inputs_tasks_files_and_the_trigger(workspace):
         ("{{ 1.50 }}", {"equalTo": "1.5", "greaterThan": 1, "lessThanOrEqualTo": 1.5}, {"lessThan": 1.5}),
         ("01", {"equalTo": "01", "in": ["01", "02"], "notIn": ["1"]}, {"equalTo": 1}),
         ("{{ {'a': [1]} }}", {"equalTo": {"a": [1]}, "contains": '"a"', "isNotNull": True}, {"isNull": True}),
+        ("{{ 200 }}", {"in": "{{ [200, 201] }}", "isNull": "{{ 1 > 2 }}"}, {"notIn": [200]}),
+        ([1, "a"], {"equalTo": [1, "a"]}, {"notEqualTo": [1, "a"]}),
         ("word", {"startsWith": "w", "endsWith": "d", "notEqualTo": "x"}, {"greaterThanOrEqualTo": 0}),
     ],
 )
@@ -48,6 +50,7 @@ def test_an_assertion_says_what_was_expected_and_what_was_seen(workspace, value,
         workspace, flow(returns("a")), assertions=[{"value": value} | holds, {"value": value} | breaks]
     ).failures
 
+    assert failure.startswith("a.test.yaml:4:")
     assert f"expected: {next(iter(breaks))} " in failure
     assert "seen: " in failure
 
@@ -74,6 +77,37 @@ def test_days_of_waiting_pass_at_once_and_in_order(workspace):
 
 def test_a_pause_that_nobody_can_resume_fails_the_case(workspace):
     assert "waits at a Pause" in outcome_of(workspace, flow(task("wait", "flow.Pause"))).failures[0]
+
+
+def test_a_failed_script_shows_the_end_of_its_log_and_not_every_assertion_after_it(workspace):
+    text = flow(shell("load", "seq 50; echo row 88 is bad; exit 3"), returns("after"))
+    assertions = [{"value": "{{ outputs.after.value }}", "isNotNull": True}] * 3
+
+    state, rest = outcome_of(workspace, text, assertions=assertions).failures
+
+    assert state.endswith("log:      50\n  log:      row 88 is bad")
+    assert rest.startswith("3 of the assertions")
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        (flow(task("fetch", "io.kestra.plugin.acme.Fetch")), "under fixtures.tasks"),
+        (flow(returns("a"), inputs=[{"id": "n", "type": "INT"}]), 'fixtures.inputs: input "n"'),
+    ],
+    ids=["type", "input"],
+)
+def test_a_flow_that_cannot_start_says_which_fixture_it_needs(workspace, text, advice):
+    assert advice in outcome_of(workspace, text).failures[0]
+
+
+def test_a_report_that_cannot_be_written_is_an_error_after_the_results(workspace):
+    outcome_of(workspace, flow(returns("a")))
+
+    result = workspace.cli("test", "--junit", "a.test.yaml/report.xml")
+
+    assert "1 passed" in result.stdout
+    assert result.stderr.startswith("error: cannot write")
 
 
 def test_a_test_leaves_the_workspaces_store_alone(workspace):
@@ -117,5 +151,33 @@ async def test_a_recorded_test_mocks_the_outside_holds_no_secret_and_notices_a_b
     failed = workspace.cli("test", "--junit", "report.xml")
 
     assert (passed.returncode, failed.returncode, len(http_server.requests)) == (0, 1, 1), passed.stdout
-    assert 'expected: equalTo "42"\n      seen:     63' in failed.stdout
+    assert "expected: equalTo 42\n      seen:     63" in failed.stdout
     assert ElementTree.parse(workspace.root / "report.xml").getroot().get("failures") == "1"
+
+
+@pytest.mark.parametrize("runs", [1, 2])
+async def test_a_recorded_flow_that_moves_a_cursor_on_passes(workspace, runs):
+    text = flow(
+        returns("next", "{{ (kv('cursor', errorOnMissing=false) ?? 0) + 1 }}"),
+        task("keep", "kv.Set", key="cursor", kvType="NUMBER", value="{{ outputs.next.value }}"),
+        returns("say", "page {{ outputs.next.value }}"),
+    )
+    workspace.save_flow(text)
+    executions = [await workspace.run(text) for _ in range(runs)]
+
+    path = save_as_test(workspace, executions[-1].id)
+
+    assert f"page {runs}" in path.read_text()
+    assert "1 passed" in workspace.cli("test").stdout
+
+
+async def test_recorded_text_of_several_lines_stays_readable_and_exact(workspace):
+    texts = ["a,b\n1,2\n", "a\nb", "a\r\nb\r\n", " a\nb\n\n", "a \n\t\n#b\x1b\n", "a\n\n  b\n \nc\n"]
+    tasks = (returns(f"t{n}", f"{{{{ inputs.texts[{n}] }}}}") for n in range(len(texts)))
+    text = flow(*tasks, inputs=[{"id": "texts", "type": "JSON"}])
+    workspace.save_flow(text)
+
+    path = save_as_test(workspace, (await workspace.run(text, inputs={"texts": json.dumps(texts)})).id)
+
+    assert "|\n          a,b\n" in path.read_text()
+    assert "1 passed" in workspace.cli("test").stdout
