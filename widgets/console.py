@@ -65,8 +65,9 @@ class Console(Widget):
     def answer(self, expression: str, lines: Iterable[Text]) -> None:
         """Add an expression and its result to the transcript."""
         asked = Line(literal(expression, "bold"), Text("= ", "magenta"))
+        start = self.results.row_count
         self.results.show([*self.results.lines, asked, *(Line(line, Text("  ")) for line in lines)])
-        self.results.move_to(self.results.row_count)
+        self.results.turn_to(start)
 
     def _offer(self, suggestions: Sequence[Suggestion]) -> None:
         self._suggestions = suggestions

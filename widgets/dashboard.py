@@ -9,7 +9,7 @@ from rich.text import Text
 
 from widgets import charts, states, units
 from widgets.table import Column, table_line
-from widgets.text import literal
+from widgets.text import fit, literal, plain
 from widgets.text_lines import Line, TextLines
 
 _GOOD = ("SUCCESS", "WARNING")
@@ -94,7 +94,9 @@ def _periods(figures: Figures, most: int) -> tuple[list[int], list[str]]:
 def _summary(figures: Figures, width: int) -> Text:
     line = Text.assemble(_outcomes(figures), ("   runs ", "dim"), charts.sparkline(*_periods(figures, 12)))
     for event in figures.upcoming[:1]:
-        line.append("   next ", "dim").append_text(literal(f"{units.moment(event.time)} {event.name}"))
+        line.append("   next ", "dim").append_text(
+            literal(f"{units.moment(event.time)} {event.name.rpartition('/')[2]}")
+        )
     line.truncate(width, overflow="ellipsis")
     return line
 
@@ -124,9 +126,13 @@ def _flows(figures: Figures, width: int) -> Iterator[Line]:
 
 def _events(title: str, events: Sequence[Event], state: str | None, width: int) -> Iterator[Line]:
     yield Line(Text.assemble((title, "bold dim"), ("" if events else "  none", "dim")))
-    for event in events:
-        line = Text.assemble((f"{states.glyph(state)} ", states.style(state)), (f"{units.moment(event.time)} ", "dim"))
-        line.append_text(literal(event.name if width > 70 else event.name.rpartition("/")[2]))
+    moments = [units.moment(event.time) for event in events]
+    names = [plain(event.name if width > 70 else event.name.rpartition("/")[2]) for event in events]
+    for event, moment, name in zip(events, moments, names, strict=True):
+        line = Text.assemble((f"{states.glyph(state)} ", states.style(state)))
+        # Columns line up only where there is room to spare.
+        line.append(f"{moment:<{max(map(len, moments))}} " if width > 45 else f"{moment} ", "dim")
+        line.append(fit(name, max(map(len, names))) if width > 45 else name)
         line.append("  ").append_text(literal(event.detail, "dim", width))
         line.truncate(width, overflow="ellipsis")
         yield Line(line, subject=event)

@@ -39,22 +39,24 @@ class FilePreview(LineList):
 
     @property
     def status(self) -> str:
+        if not self.row_count:
+            return ""
         parts = [units.count(self.row_count, "row" if self._widths else "line") + (" so far" if self._unread else "")]
         if self._widths:
             parts.append(units.count(len(self._widths), "column"))
         return ", ".join(parts) + (f"; then: {self.problem}" if self.problem else "")
 
     def show(self, entries: Generator[Entry, None, None]) -> None:
-        self._close()
+        self.close()
         self._unread, self._entries, self._widths, self._left, self.problem = entries, [], {}, 0, ""
         self._read_page()
         self.empty = self.problem or "The file is empty."
         self.move_to(0)
 
     def on_unmount(self) -> None:
-        self._close()
+        self.close()
 
-    def _close(self) -> None:
+    def close(self) -> None:
         if self._unread:
             self._unread.close()
             self._unread = None
@@ -70,7 +72,7 @@ class FilePreview(LineList):
         except FlowdeckError as error:
             self.problem = str(error)
         if self.row_count - before < _PAGE:
-            self._close()
+            self.close()
 
     def go_to(self, index: int) -> None:
         if index + _PAGE // 2 >= self.row_count:

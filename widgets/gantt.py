@@ -1,6 +1,6 @@
 """An execution's task runs along a time axis."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import ClassVar
 
 from rich.text import Text
@@ -37,6 +37,8 @@ class Gantt(LineList):
     @property
     def status(self) -> str:
         parts = [units.count(len(self._runs), "task run")] if self._runs else []
+        if gaps := self._chart.gaps:
+            parts.append(f"{units.duration(sum(end - start for start, end in gaps))} idle, not drawn")
         if self._zoom > 1:
             parts.append(f"zoom ×{self._zoom}")
         if self._critical is not None:
@@ -48,11 +50,11 @@ class Gantt(LineList):
         self._folded, self._zoom, self._rows = set(), 1, []
         self.show({}, 0, 0)
 
-    def show(self, runs: Mapping[int, TaskRun], start: float, now: float) -> None:
+    def show(self, runs: Mapping[int, TaskRun], start: float, now: float, gaps: Sequence[timeline.Span] = ()) -> None:
         """Show the task runs, by number, as they stand. The cursor stays with its run."""
         before, self._runs = self.current, runs
         self._rows = timeline.outline(runs.values(), self._folded)
-        self._chart = timeline.Chart(self._rows, start, now)
+        self._chart = timeline.Chart(self._rows, start, now, gaps)
         if self._critical is not None:
             self._critical = timeline.critical_path(runs.values(), now)
         if before and (index := self._index_of(before.number)) is not None:
@@ -74,7 +76,7 @@ class Gantt(LineList):
         return next((index for index, row in enumerate(self._rows) if row.run.number == number), None)
 
     def _rearrange(self) -> None:
-        self.show(self._runs, self._chart.start, self._chart.now)
+        self.show(self._runs, self._chart.start, self._chart.now, self._chart.gaps)
 
     def action_fold(self) -> None:
         """Fold or unfold a flowable; on any other task, fold the flowable around it."""
@@ -105,7 +107,7 @@ class Gantt(LineList):
     def _zoom_to(self, zoom: int) -> None:
         if self.current and 1 <= zoom <= _DEEPEST_ZOOM and self._window * self._zoom / zoom >= 0.001:
             self._zoom = zoom
-            self._window_start = self.current.started - self._window / 8
+            self._window_start = self._chart.cut(self.current.started) - self._window / 8
             self.go_to(self.cursor)
 
     def do_zoom_time_in(self) -> None:
@@ -121,9 +123,9 @@ class Gantt(LineList):
     def move_to(self, index: int) -> None:
         super().move_to(index)
         if run := self.current:
-            start, end = self._window_start, self._window_start + self._window
-            if run.started > end or (run.ended or self._chart.now) < start:
-                self._window_start = run.started - self._window / 8
+            start, end = self._chart.cut(run.started), self._chart.cut(run.ended or self._chart.now)
+            if start > self._window_start + self._window or end < self._window_start:
+                self._window_start = start - self._window / 8
 
     # Rows
 

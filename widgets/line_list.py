@@ -121,6 +121,11 @@ class LineList(Widget, can_focus=True):
         self._within = 0
         self.redraw()
 
+    def turn_to(self, index: int, above: int = 0) -> None:
+        """Like `move_to`, with as many of the later rows in sight as fit."""
+        self._top = max(0, index - above)
+        self.move_to(index)
+
     def go_to(self, index: int) -> None:
         """Move the cursor for the user."""
         self.move_to(index)

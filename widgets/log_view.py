@@ -13,6 +13,7 @@ from widgets.states import LEVEL_STYLES
 from widgets.text import coloured, fit, plain, without_sequences
 
 _MESSAGE_STYLES = {"TRACE": "dim", "DEBUG": "dim", "WARN": "yellow", "ERROR": "red"}
+_CURSOR_LINES = 4
 _ROOMY = 100  # From this width there is room for milliseconds and whole level names.
 
 
@@ -53,7 +54,7 @@ def wrap_cells(text: Text, width: int) -> list[Text]:
 
 
 class LogView(LineList):
-    """Time, level, task and message, with a script's own colours."""
+    """Time, level, task and message, with a script's own colours. The cursor's line wraps, so that it can be read."""
 
     @dataclass
     class Changed(Message):
@@ -93,8 +94,8 @@ class LogView(LineList):
 
     def show_line(self, index: int) -> None:
         """Stop following and put the cursor on a line, with the lines after it in sight."""
-        self.following, self._seen, self._top = False, self.row_count, max(0, index - 2)
-        self.move_to(index)
+        self.following, self._seen = False, self.row_count
+        self.turn_to(index, above=2)
         self.post_message(self.Changed(self))
 
     def grown(self) -> None:
@@ -181,8 +182,18 @@ class LogView(LineList):
         message = coloured(row.message, _MESSAGE_STYLES.get(row.level, ""))
         room = max(1, width - prefix.cell_len)
         if self.wrapped:
-            first, *rest = wrap_cells(message, room)
-            return [Text.assemble(prefix, first), *(Text.assemble(" " * prefix.cell_len, line) for line in rest)]
-        message = message[self._left : self._left + 2 * room]
-        message.truncate(room, overflow="ellipsis")
-        return [Text.assemble(prefix, message)]
+            lines = wrap_cells(message, room)
+        elif index == self.cursor and self.shows_cursor and not self._left and message.cell_len > room:
+            lines = self._opened_out(message, room)
+        else:
+            lines = [message[self._left : self._left + 2 * room]]
+            lines[0].truncate(room, overflow="ellipsis")
+        return [Text.assemble(" " * prefix.cell_len if number else prefix, line) for number, line in enumerate(lines)]
+
+    def _opened_out(self, message: Text, room: int) -> list[Text]:
+        most = min(_CURSOR_LINES, self._page_height)
+        lines = list(message[: (most + 1) * room].wrap(self.app.console, room, overflow="fold", no_wrap=False))
+        if lines[most:]:
+            lines[most - 1].truncate(room - 1)
+            lines[most - 1].append("…")
+        return lines[:most]

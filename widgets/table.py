@@ -9,7 +9,23 @@ from widgets.line_list import LineList
 from widgets.text import literal
 
 Row = TypeVar("Row")
-Cell = str | Text
+
+
+class Noted(NamedTuple):
+    """A text, and a dim note after it where the column has room for all of that."""
+
+    text: Text
+    note: str
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.note}"
+
+    def fitted(self, width: int) -> Text:
+        whole = Text.assemble(self.text, literal(f"  {self.note}", "dim"))
+        return whole if whole.cell_len <= width else self.text
+
+
+Cell = str | Text | Noted
 """A `str` is the user's text, and is shown literally."""
 
 _GAP = "  "
@@ -36,7 +52,8 @@ def table_line(columns: Sequence[Column], cells: Sequence[Cell], room: int) -> T
     """One line of a table."""
     line = Text(no_wrap=True, end="")
     for column, width, cell in zip(columns, _widths(columns, room), cells, strict=False):
-        text = literal(cell, limit=4 * width + 200) if isinstance(cell, str) else cell.copy()
+        shown = cell.fitted(width) if isinstance(cell, Noted) else cell
+        text = literal(shown, limit=4 * width + 200) if isinstance(shown, str) else shown.copy()
         text.truncate(width, overflow="ellipsis")
         text.align("right" if column.right else "left", width)
         line.append_text(text).append(_GAP)

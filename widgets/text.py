@@ -7,7 +7,7 @@ import re
 
 from rich.ansi import AnsiDecoder
 from rich.cells import cell_len, set_cell_size
-from rich.style import StyleType
+from rich.style import Style, StyleType
 from rich.text import Text
 
 LINE_LIMIT = 10_000
@@ -20,6 +20,7 @@ _SEQUENCE = re.compile(rf"{_CSI}|{_STRING}|\x1b[()][0-~]")
 _COLOUR = re.compile(r"(\x1b\[[0-9;]{0,64}m)")
 # Control codes, line separators, overrides of writing direction, and lone surrogates, which cannot be encoded.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_STEADY = Style(conceal=False, blink=False, blink2=False)  # A program may colour its text, but not hide it.
 
 
 def without_sequences(text: str) -> str:
@@ -67,6 +68,7 @@ def coloured(line: str, style: StyleType = "", limit: int = LINE_LIMIT) -> Text:
     parts = _COLOUR.split(_cut(line, limit))
     parts[::2] = map(_printable, parts[::2])
     text = AnsiDecoder().decode_line("".join(parts))
+    text.stylize(_STEADY)
     text.style, text.no_wrap, text.end = style, True, ""
     return text
 

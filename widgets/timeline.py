@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Container, Iterable, Iterator
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -17,11 +17,16 @@ _WORKING = (State.RUNNING, State.KILLING)
 _QUEUEING = (State.SUBMITTED, State.QUEUED)
 _SOURCE_MARKS = {"mock": states.MOCKED_MARK, "reuse": states.REUSED_MARK, "cache": states.REUSED_MARK}
 _DURATION_WIDTH = 8
+_SHORTEST_GAP = 0.5
 _TICK_SPACING = 9
 _TICK_STEPS = (
     *(factor * 10.0**power for power in range(-3, 1) for factor in (1, 2, 5)),
     *(10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200),
 )
+
+
+Span = tuple[float, float]
+"""A start and an end."""
 
 
 class Row(NamedTuple):
@@ -33,11 +38,16 @@ class Row(NamedTuple):
 
 
 class Scale(NamedTuple):
-    """The stretch of time that `cells` cells show."""
+    """The stretch of time that `cells` cells show, on a clock that stands still during `gaps`."""
 
     start: float
     end: float
     cells: int
+    gaps: Sequence[Span] = ()
+
+    def cut(self, time: float) -> float:
+        """A moment as that clock tells it."""
+        return time - sum(min(time, end) - start for start, end in self.gaps if start < time)
 
     def position(self, time: float) -> float:
         return (time - self.start) / (self.end - self.start) * self.cells
@@ -92,6 +102,30 @@ def _phases(record: Stateful, now: float) -> Iterator[tuple[State, float, float]
             yield state, start, end
 
 
+def idle_gaps(execution: Stateful, runs: Collection[TaskRun], now: float) -> list[Span]:
+    """When nothing was at work, because the debugger held the execution or it had yet to be restarted.
+
+    Drawn to scale, a minute of thought would leave every task a single cell.
+    """
+    phases = ((state, start, end) for (state, start), (_, end) in pairwise(execution.history))
+    waits = [(start, end) for state, start, end in phases if state is State.BREAKPOINT or state in TERMINAL]
+    flowables = {run.parent for run in runs} if waits else set()
+    gaps = []
+    for start, end in waits:
+        in_flight = (
+            each for run in runs if run.number not in flowables for each in run.attempts if each.started < start
+        )
+        idle_from = max([start, *(attempt.ended or now for attempt in in_flight)])
+        if end - idle_from >= _SHORTEST_GAP:
+            gaps.append((idle_from, end))
+    return gaps
+
+
+def called_execution(run: TaskRun) -> str | None:
+    """The id of the execution that a subflow task started."""
+    return called if isinstance(called := run.outputs.get("executionId"), str) else None
+
+
 def queued_time(run: TaskRun, now: float) -> float:
     """How long its attempts waited for a worker."""
     phases = (phase for attempt in run.attempts for phase in _phases(attempt, now))
@@ -109,6 +143,7 @@ def bar(row: Row, scale: Scale, now: float, *, slack: bool = False) -> Text:
     run, cells = row.run, [(" ", "")] * scale.cells
 
     def paint(start: float, end: float, character: str, style: str) -> None:
+        start, end = scale.cut(start), scale.cut(end)
         if end >= scale.start and start <= scale.end:
             # The shortest stretch still gets a cell.
             first = max(0, min(round(scale.position(start)), scale.cells - 1))
@@ -158,6 +193,8 @@ def axis(scale: Scale, origin: float) -> Text:
 def _notes(row: Row, folded: bool) -> str:
     run = row.run
     notes = [_SOURCE_MARKS[run.source]] if run.source else []
+    if called_execution(run):
+        notes.append("↳")
     if len(run.attempts) > 1:
         notes.append(f"×{len(run.attempts)}")
     if row.children and (folded or not run.ended):
@@ -179,9 +216,10 @@ def _was_sent_away(attempt: Attempt) -> bool:
 class Chart:
     """Shares a width out among labels, bars, durations and workers, and draws lines in it."""
 
-    def __init__(self, rows: Collection[Row], start: float, now: float) -> None:
-        self.start, self.now = start, now
-        self.end = max([start + 0.001, *(row.run.ended or now for row in rows)])
+    def __init__(self, rows: Collection[Row], start: float, now: float, gaps: Sequence[Span] = ()) -> None:
+        self.start, self.now, self.gaps = start, now, gaps
+        self.cut = Scale(start, now, 1, gaps).cut
+        self.end = max(start + 0.001, self.cut(max((row.run.ended or now for row in rows), default=start)))
         self._labels = max(map(_label_length, rows), default=0)
         remote = (row.run for row in rows if row.run.attempts and _was_sent_away(row.run.attempts[-1]))
         self._places = max((len(whereabouts(run, now)) for run in islice(remote, 200)), default=0)
@@ -194,7 +232,7 @@ class Chart:
 
     def scale(self, width: int) -> Scale:
         """The whole execution."""
-        return Scale(self.start, self.end, self.widths(width)[1])
+        return Scale(self.start, self.end, self.widths(width)[1], self.gaps)
 
     def heading(self, scale: Scale, width: int) -> Text:
         return Text.assemble(" " * self.widths(width)[0], axis(scale, self.start))
@@ -217,7 +255,8 @@ class Chart:
         )
         line.truncate(labels, pad=True)
         line.append_text(Text.assemble(bar(row, scale, self.now, slack=slack)))
-        line.append(fit(units.duration(run.duration(self.now)), _DURATION_WIDTH, right=True), "dim")
+        took = self.cut(run.ended or self.now) - self.cut(run.started)
+        line.append(fit(units.duration(took), _DURATION_WIDTH, right=True), "dim")
         return line.append(fit(f"  {whereabouts(run, self.now)}", places), "blue")
 
 

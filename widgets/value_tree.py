@@ -26,6 +26,13 @@ def value_text(value: Any, indent: int = 0) -> str:
     return msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=indent).decode()
 
 
+def summary(value: Any) -> str:
+    """How much a map or list holds, and any other value itself."""
+    if _is_branch(value):
+        return units.count(len(value), "key" if isinstance(value, Mapping) else "item")
+    return value_text(value) or '""'
+
+
 def value_style(value: Any) -> str:
     """A colour for each kind of value, so that `1` and `"1"` look different."""
     if isinstance(value, str):
@@ -131,10 +138,10 @@ class ValueTree(LineList):
         name = f"[{path[-1]}]" if isinstance(path[-1], int) else plain(str(path[-1]), 200)
         row = Text.assemble(indent, (f"{arrow} ", "dim"), (name, "bold"), "  ")
         if _is_branch(value):
-            row.append(units.count(len(value), "key" if isinstance(value, Mapping) else "item"), "dim")
+            row.append(summary(value), "dim")
         elif is_open and isinstance(value, str):
             row.append(units.count(len(value), "character"), "dim")
         else:
-            row.append_text(literal(value_text(value) or '""', value_style(value), limit=2 * width))
+            row.append_text(literal(summary(value), value_style(value), limit=2 * width))
         row.truncate(width, overflow="ellipsis")
         return [row]

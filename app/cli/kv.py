@@ -15,7 +15,7 @@ from engine.store.kv import KvEntry, KvStore, KvType
 _EXAMPLES = """
 examples:
   flowdeck kv set demo.etl BASE_URL https://example.com
-  flowdeck kv set demo.etl ZIP 01234 --type STRING --ttl P7D
+  flowdeck kv set demo.etl ZIP 01234 --type STRING --ttl 7d
   flowdeck kv get demo.etl BASE_URL
 """
 
@@ -37,7 +37,7 @@ def add_arguments(name: str, parser: ArgumentParser) -> None:
     setter.add_argument(
         "--type", type=str.upper, choices=get_args(KvType), help="by default, what the value looks like"
     )
-    setter.add_argument("--ttl", metavar="DURATION", help="let it expire after this long, such as PT1H")
+    setter.add_argument("--ttl", metavar="DURATION", help="let it expire after this long, such as 12h or PT12H")
     setter.add_argument("--description", help="a note for readers")
 
 
@@ -59,13 +59,11 @@ def kv(arguments: Namespace) -> int:
 
 
 def _set(store: KvStore, arguments: Namespace) -> None:
-    from datetime import timedelta
-
     from engine.model.kv_values import typed_value
-    from engine.model.shapes import ScalarShape
+    from engine.store.typed_in import time_to_live
 
     text = sys.stdin.read().removesuffix("\n") if arguments.value == "-" else arguments.value
-    ttl = ScalarShape(timedelta, rendered=True).convert(arguments.ttl) if arguments.ttl else None
+    ttl = time_to_live(arguments.ttl or "")
     value, kind = typed_value(text, arguments.type)
     store.set(arguments.namespace, arguments.key, value, kind, ttl=ttl, description=arguments.description)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from app.cli.common import add_json_option, open_workspace
 from app.cli.output import print_error, print_json, print_table
 from engine.errors import FlowdeckError
+from engine.store.typed_in import secret_value
 
 _EXAMPLES = """
 examples:
@@ -65,5 +66,4 @@ def _read_value(name: str) -> str:
         text = sys.stdin.buffer.read().decode("utf-8-sig")
     except UnicodeDecodeError:
         raise FlowdeckError("a secret must be UTF-8 text", hint="encode a binary file with base64 first") from None
-    # The line end that `echo` adds is no part of a token, but the last one of a PEM key is part of the key.
-    return text.rstrip("\r\n") if "\n" not in text.rstrip("\r\n") else text
+    return secret_value(text)

@@ -1,6 +1,7 @@
 """Rendering expressions outside a live run: for the console, `eval` and the inputs form. Nothing here is stored."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from msgspec import structs
@@ -12,9 +13,12 @@ from engine.execution.inputs import Resolved, resolve_inputs
 from engine.execution.launch import Launch
 from engine.execution.run import Run
 from engine.execution.scope import Scope
+from engine.expressions import is_template
 from engine.model.document import Document
 from engine.model.inputs import InputBase
+from engine.model.nodes import scalars_in
 from engine.model.records import TaskRun
+from engine.model.specs import TaskSpec
 from engine.workspace import Workspace
 
 
@@ -53,6 +57,20 @@ def preview_inputs(context: RunContext, declared: Sequence[InputBase], given: Ma
     resolved = list(resolve_inputs(context, declared, given, by_hand=True).values())
     mask = context.run.masker.mask_value
     return [structs.replace(each, default=mask(each.default), prefill=mask(each.prefill)) for each in resolved]
+
+
+def preview_properties(context: RunContext) -> dict[str, str]:
+    """What each template of a task that has not run would render to, masked. It calls no http().
+
+    One that fails is left out, since it may read what only the running task has, such as `workingDir`.
+    """
+    context.run.host.may_wait = False
+    spec, foreseen = context.spec, {}
+    for scalar in scalars_in(spec.node) if isinstance(spec, TaskSpec) and not spec.children else ():
+        if is_template(scalar.text):
+            with suppress(FlowdeckError):
+                foreseen[scalar.text] = context.run.masker.mask(context.render(scalar.text))
+    return foreseen
 
 
 def _scope_of(run: Run, task_run: TaskRun, by_number: Mapping[int, TaskRun]) -> Scope:

@@ -1,5 +1,5 @@
-from engine.model.records import Attempt, State, TaskRun
-from widgets.timeline import Scale, axis, bar, critical_path, gantt_lines, outline
+from engine.model.records import Attempt, State, Stateful, TaskRun
+from widgets.timeline import Chart, Scale, axis, bar, critical_path, gantt_lines, idle_gaps, outline
 
 
 def history(start, end, state=State.SUCCESS):
@@ -30,6 +30,18 @@ def test_paused_time_is_not_work():
     states = [(State.RUNNING, 100), (State.PAUSED, 101), (State.RUNNING, 108), (State.SUCCESS, 110)]
 
     assert drawn(run(0, 0, 10, history=states)) == "█░░░░░░░██"
+
+
+def test_time_that_the_debugger_held_everything_is_cut_out_of_bars_and_durations():
+    execution = Stateful(history=[(State.RUNNING, 100), (State.BREAKPOINT, 102), *history(64, 70)])
+    held = run(1, 2, 70, attempts=[Attempt(history=history(64, 70))])
+    runs = [run(0, 0, 4), held]
+
+    chart = Chart(rows := outline(runs), 100, 170, idle_gaps(execution, runs, 170))
+
+    assert chart.gaps == [(104, 164)]  # The first task was still at work when the second was held.
+    assert bar(rows[1], chart.scale(80)._replace(cells=10), 170).plain == "  ░░██████"
+    assert chart.line(rows[1], chart.scale(80), 80).plain.endswith(" 8.0s")
 
 
 def test_a_remote_task_says_where_it_ran_and_how_long_it_queued():

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import pairwise
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from msgspec import structs
 from rich.text import Text
 
-from app.tui.watching.facts import fact, heading
+from app.tui.watching.facts import fact, heading, name_width
 from engine.masking import MASK
 from engine.model.base import Model
 from engine.model.models import model_shape
@@ -55,33 +55,55 @@ def _leaves(node: Node, path: tuple[str, ...], child_tasks: set[int]) -> Iterato
             yield from _leaves(value, (*path, key), child_tasks)
 
 
-def property_lines(spec: TaskSpec | None, run: TaskRun) -> Iterator[Line]:
-    """Each template above what it rendered to, and where a default came from."""
-    if run.error:
-        yield from fact("error", run.error, "red")
-    if run.source:
-        yield Line(Text(_SOURCES[run.source], "magenta"))
-    unplaced = dict(run.rendered)
+class _Property(NamedTuple):
+    """`rendered` is None if there is no expression in it, or the task never came to render it."""
+
+    name: str
+    written: str
+    rendered: str | None
+    origin: str = ""
+
+
+def _properties(spec: TaskSpec | None, rendered: dict[str, str]) -> Iterator[_Property]:
+    unplaced = dict(rendered)
     if spec:
         own = {id(scalar) for scalar in scalars_in(spec.written)}
         credentials = frozenset[str]().union(*map(_credential_keys, spec.plugins))
         for path, scalar in _leaves(spec.node, (), {id(child.written) for child in spec.children}):
-            if path == ("id",):
-                continue
-            rendered = run.rendered.get(scalar.text)
-            unplaced.pop(scalar.text, None)
-            hidden = not credentials.isdisjoint(path)
-            written = MASK if hidden and "{{" not in scalar.text else scalar.text
-            first, *rest = fact(".".join(path).replace(".[", "["), written, "" if rendered is None else "dim")
-            if id(scalar) not in own:
-                first.text.append("  (workspace defaults)" if scalar.start == NOWHERE else "  (pluginDefaults)", "dim")
-            yield from (first, *rest)
-            if rendered is not None:
-                yield from fact("", MASK if hidden else rendered, arrow=True)
+            written, result = scalar.text, rendered.get(scalar.text)
+            unplaced.pop(written, None)
+            if not credentials.isdisjoint(path):
+                written, result = written if "{{" in written else MASK, result and MASK
+            origin = "" if id(scalar) in own else "workspace defaults" if scalar.start == NOWHERE else "pluginDefaults"
+            if path != ("id",):
+                yield _Property(".".join(path).replace(".[", "["), written, result, origin)
     # Templates that the flow's text does not hold, such as a script read from a file.
-    for template, rendered in unplaced.items():
-        yield from fact("template", template, "dim")
-        yield from fact("", rendered, arrow=True)
+    yield from (_Property("template", template, result) for template, result in unplaced.items())
+
+
+def _property_lines(shown: _Property, width: int) -> list[Line]:
+    """One line stands above its result. A script comes as it ran first, since that is what its errors speak of."""
+    name, written, rendered, origin = shown
+    if rendered is None:
+        lines = [*fact(name, written, width=width)]
+    elif "\n" in written.rstrip("\n") + rendered.rstrip("\n"):
+        lines = [*fact(name, rendered, width=width), *fact("  as written", written, "dim", width=width)]
+    else:
+        lines = [*fact(name, written, "dim", width=width), *fact("", rendered, width=width, lead="→")]
+    lines[0].text.append(f"  ({origin})" if origin else "", "dim")
+    return lines
+
+
+def property_lines(spec: TaskSpec | None, run: TaskRun, foreseen: dict[str, str] | None = None) -> Iterator[Line]:
+    """Each property with what it rendered to or, for a task that has yet to run, with what is `foreseen`."""
+    properties = list(_properties(spec, foreseen or run.rendered))
+    width = name_width(each.name for each in properties)
+    if run.error:
+        yield from fact("error", run.error, "red", width=width)
+    if note := "Not run yet. This is how it would render now." if foreseen else _SOURCES.get(run.source or ""):
+        yield Line(Text(note, "magenta"))
+    for each in properties:
+        yield from _property_lines(each, width)
 
 
 def history_lines(record: Stateful) -> Iterator[Line]:
@@ -127,6 +149,11 @@ def pairs(items: Iterable[tuple[str, Any]]) -> str:
     return " ".join(f"{key}={plain(value_text(value)[:60])}" for key, value in items)
 
 
+def extent(execution: Execution) -> str:
+    """`only load` for a run of one task, whose state says nothing of the whole flow."""
+    return f"only {execution.options.only}" if execution.options and execution.options.only else ""
+
+
 def execution_lines(execution: Execution, now: float) -> Iterator[Line]:
     """All that is known of an execution as a whole."""
     took = units.duration(execution.duration(now))
@@ -138,6 +165,7 @@ def execution_lines(execution: Execution, now: float) -> Iterator[Line]:
         "flow": execution.flow_name,
         "revision": str(execution.revision),
         "started": units.stamp(execution.started),
+        "ran": extent(execution),
         "by": execution.trigger_id or {"hand": "hand", "api": "the API", "trigger": "a trigger"}[execution.origin],
         "subflow of": execution.parent_id,
         "replay of": execution.original_id,
@@ -149,4 +177,4 @@ def execution_lines(execution: Execution, now: float) -> Iterator[Line]:
         if values:
             yield from heading(title)
         for name, value in values.items():
-            yield from fact(name, value_text(value))
+            yield from fact(name, value_text(value), width=name_width(values))

@@ -1,8 +1,6 @@
-"""The inspector's tabs, other than the outputs, and the console."""
+"""The inspector's tabs, other than the outputs."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, ClassVar
+from collections.abc import Sequence
 
 from rich.text import Text
 from textual import on
@@ -11,39 +9,54 @@ from app.tui.execution import details
 from app.tui.execution.files import files_in
 from app.tui.execution.live import LiveExecution
 from app.tui.execution.panes import LivePane, RunPane
-from app.tui.shell.pane import Pane
-from app.tui.watching.background import abandonable
-from app.tui.watching.facts import first_lines
 from engine.errors import FlowdeckError
-from engine.model.records import TaskRun
+from engine.model.records import State, TaskRun
 from widgets import units
-from widgets.console import Console, Suggestion
 from widgets.line_list import LineList
 from widgets.table import Cell, Column, Table
-from widgets.text import literal, plain_lines
-from widgets.text_lines import Line, TextLines
-from widgets.value_tree import ValuePath, value_style, value_text
-
-if TYPE_CHECKING:
-    from app.tui.app import FlowdeckApp
-    from engine.execution.context import RunContext
-
-_LINES_OF_A_RESULT = 200
+from widgets.text import literal
+from widgets.text_lines import TextLines
+from widgets.value_tree import ValuePath
 
 _File = tuple[ValuePath, str]
 
 
-class LinesPane(RunPane[TextLines]):
-    """Lines about the selected task run."""
+class PropertiesPane(RunPane[TextLines]):
+    """What the selected task run was given."""
 
     WITHOUT_EXECUTION = "No task has run."
 
-    def __init__(self, title: str, lines: Callable[[LiveExecution, TaskRun], Iterable[Line]]) -> None:
-        super().__init__(TextLines(), title=title, id=title.lower(), hints=("next_tab", "copy"))
-        self._lines = lines
+    def __init__(self) -> None:
+        super().__init__(TextLines(), title="Properties", id="properties", hints=("next_tab", "copy"))
 
     def fill(self, run: TaskRun | None) -> None:
-        self.view.show(self._lines(self.live, run) if self.live and run else ())
+        if self.live is None or run is None:
+            self.view.show(())
+            return
+        is_held_before = run.state is State.BREAKPOINT and not run.folder
+        foreseen = _foresee(self.live, run) if is_held_before else None
+        self.view.show(details.property_lines(self.live.spec_of(run), run, foreseen))
+
+
+def _foresee(live: LiveExecution, run: TaskRun) -> dict[str, str] | None:
+    from engine.execution.inspection import preview_properties, stored_context
+
+    try:
+        return preview_properties(stored_context(live.workspace, live.execution.id, run.number))
+    except FlowdeckError:  # such as a missing key to its secrets; the properties then show as written
+        return None
+
+
+class AttemptsPane(RunPane[TextLines]):
+    """The states that the selected task run and each of its attempts went through."""
+
+    WITHOUT_EXECUTION = "No task has run."
+
+    def __init__(self) -> None:
+        super().__init__(TextLines(), title="Attempts", id="attempts", hints=("next_tab", "copy"))
+
+    def fill(self, run: TaskRun | None) -> None:
+        self.view.show(details.attempt_lines(run, self.live.now) if self.live and run else ())
 
 
 class MetricsPane(RunPane[Table[tuple[str, str, str, str]]]):
@@ -111,77 +124,3 @@ class OverviewPane(LivePane[TextLines]):
     def _chosen(self) -> None:
         if self.live and (value := self.view.copy_text()) != self.live.execution.id:
             self.open_value(value)
-
-
-class ConsolePane(Pane):
-    """Evaluates expressions as the selected task run would."""
-
-    app: "FlowdeckApp"
-    _HISTORY: ClassVar[list[str]] = []
-
-    def __init__(self) -> None:
-        empty = "Type an expression, such as outputs or inputs.name | upper.\nBraces are optional, and Tab completes."
-        self.prompt = Console(self._suggest, self._HISTORY, empty=empty)
-        super().__init__(self.prompt, title="Console", id="console", hints=("back:Leave", "next_pane"))
-        self._live: LiveExecution | None = None
-        self._built: tuple[object, RunContext] | None = None
-
-    def show(self, live: LiveExecution) -> None:
-        self._live = live
-        live.listeners.append(self._name_the_task)
-        self._name_the_task()
-
-    def _name_the_task(self) -> None:
-        run = self._live.selected if self._live else None
-        self.set_status(f"as {self._live.label(run)}" if self._live and run else "")
-
-    def _run_context(self) -> "RunContext":
-        from engine.execution.inspection import stored_context
-
-        live = self._live
-        assert live is not None
-        number = live.selected.number if live.selected else None
-        place = live.execution.id, live.revision, number
-        if self._built is None or self._built[0] != place:
-            self._built = place, stored_context(live.workspace, live.execution.id, number)
-        return self._built[1]
-
-    def _suggest(self, before: str) -> list[Suggestion]:
-        from engine.analysis.assist.in_expressions import complete_in_console
-
-        try:
-            context = self._run_context()
-        except FlowdeckError:
-            return []
-        found = complete_in_console(context.run.document, before, len(before), context.workspace, context.variables())
-        return [
-            Suggestion(
-                each.label, each.detail, before[: each.start] + each.text[: each.cursor], each.text[each.cursor :]
-            )
-            for each in found
-            if not context.run.masker.holds(each.label)
-        ]
-
-    @on(Console.Submitted)
-    def _submitted(self, event: Console.Submitted) -> None:
-        self.run_worker(self._evaluate(event.expression))
-
-    async def _evaluate(self, expression: str) -> None:
-        from engine.execution.console import answer
-
-        try:
-            # In a thread, since http() and read() take their time.
-            result = await abandonable(partial(answer, self._run_context(), expression))
-            lines = list(_result_lines(expression, result.value, result.kind))
-        except FlowdeckError as error:
-            lines = [Text(line, "red") for line in plain_lines(str(error))]
-        self.prompt.answer(expression, lines)
-
-
-def _result_lines(expression: str, value: object, kind: str) -> Iterator[Text]:
-    text = value_text(value)
-    lines = first_lines(text if len(text) < 60 else value_text(value, indent=2), _LINES_OF_A_RESULT)
-    yield from (Text(line, value_style(value)) for line in lines[:-1])
-    yield Text.assemble((lines[-1], value_style(value)), (f"   ({kind})", "dim"))
-    if "{{" in text and not expression.startswith("render("):
-        yield literal(f"It still holds an expression; try render({expression.strip('{} ')})", "yellow")

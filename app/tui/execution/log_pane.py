@@ -120,10 +120,15 @@ class LogPane(LivePane[LogView]):
     def do_fold_repeats(self) -> None:
         self._refilter(self._wanted._replace(folds_repeats=not self._wanted.folds_repeats))
 
+    @property
+    def filter(self) -> str:
+        return self._wanted.text
+
+    def set_filter(self, text: str) -> None:
+        self._refilter(self._wanted._replace(text=text))
+
     def do_filter(self) -> None:
-        self.bar.open(
-            "Only lines with", self._wanted.text, "", lambda text: self._refilter(self._wanted._replace(text=text))
-        )
+        self.bar.open("Only lines with", self.filter, "", self.set_filter)
 
     def do_all_tasks(self) -> None:
         if self.live and self._lines is not None:

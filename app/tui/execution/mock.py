@@ -7,10 +7,11 @@ from app.tui.watching.form import Form
 from engine.errors import FlowdeckError
 from engine.execution import control
 from engine.masking import MASK
-from engine.model.records import Mock, State
+from engine.model.records import PASSED, Mock, State
 from engine.model.specs import TaskSpec
 from engine.model.yaml import load_yaml
 from engine.scheduling.by_hand import sample_event
+from engine.workspace import Workspace
 from widgets.fields import ChoiceField, CodeField
 from widgets.value_tree import value_text
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from app.tui.app import FlowdeckApp
 
 _STATES = (State.SUCCESS, State.WARNING, State.FAILED, State.SKIPPED)
+_EXECUTIONS_SEARCHED = 5
 _ONCE, _ALWAYS, _REMOVE = "this time", "every run from the app", "remove the mock"
 
 
@@ -46,11 +48,14 @@ class MockForm(Form[tuple[Mock, str]]):
         return Mock(State(self._state.value or State.SUCCESS), outputs), self._use.value
 
 
-def _likely_outputs(task_id: str, spec: TaskSpec | None, live: LiveExecution | None) -> dict[str, Any]:
-    """Those of its last run, else the ones that its type declares."""
-    for run in reversed(live.task_runs.values()) if live else ():
-        if run.task_id == task_id and run.outputs:
-            return run.outputs
+def _likely_outputs(workspace: Workspace, flow_name: str, task_id: str, spec: TaskSpec | None) -> dict[str, Any]:
+    """Those of its last good run, else the ones that its type declares."""
+    namespace, _, flow_id = flow_name.rpartition(".")
+    executions = workspace.store.executions
+    for execution in executions.newest(_EXECUTIONS_SEARCHED, namespace, flow_id):
+        for run in reversed(executions.task_runs(execution.id)):
+            if run.task_id == task_id and run.outputs and run.state in PASSED:
+                return run.outputs
     return sample_event(spec) if spec else {}
 
 
@@ -61,7 +66,7 @@ async def ask_for_mock(
     kept = app.runner.setup(flow_name).mocks.get(task_id)
     is_held = bool(live and live.held and live.held.task_id == task_id)
     uses = [_ONCE] * is_held + [_ALWAYS] + [_REMOVE] * bool(kept)
-    form = MockForm(task_id, kept or Mock(outputs=_likely_outputs(task_id, spec, live)), uses)
+    form = MockForm(task_id, kept or Mock(outputs=_likely_outputs(app.workspace, flow_name, task_id, spec)), uses)
     if (answer := await app.ask(form)) is None:
         return
     mock, use = answer

@@ -7,6 +7,7 @@ from rich.text import Text
 from textual import on
 from textual.message import Message
 
+from app.tui.execution import open_execution
 from app.tui.execution.files import is_file_uri
 from app.tui.execution.live import LiveExecution
 from app.tui.watching.list_pane import ListPane, View
@@ -14,9 +15,8 @@ from engine.model.records import State, TaskRun
 from widgets import states, units
 from widgets.gantt import Gantt
 from widgets.line_list import LineList
+from widgets.timeline import called_execution, idle_gaps
 from widgets.value_tree import ValuePath, ValueTree
-
-_SUBFLOW_OUTPUT = "executionId"
 
 
 @dataclass
@@ -70,20 +70,20 @@ class LivePane(ListPane[View]):
 
     def open_value(self, value: Any) -> bool:
         """Open the file or the execution that a value names, if it names one."""
-        if is_file_uri(value):
+        if (live := self.live) and is_file_uri(value):
             from app.tui.execution.preview import PreviewScreen
 
-            self.app.keyboard.attempt(lambda: self.app.push_screen(PreviewScreen(self.app.workspace, value)))
+            self.app.keyboard.attempt(
+                lambda: self.app.push_screen(PreviewScreen(live.workspace, value, live.execution.id))
+            )
             return True
         return self.open_execution(value)
 
     def open_execution(self, execution_id: object) -> bool:
         """Go into an execution, if a value is the id of one."""
-        from app.tui.execution.screen import ExecutionScreen
-
         if not (isinstance(execution_id, str) and self.app.workspace.store.executions.get(execution_id)):
             return False
-        self.app.push_screen(ExecutionScreen(LiveExecution(self.app.workspace, execution_id)))
+        open_execution(self.app, execution_id)
         return True
 
 
@@ -117,13 +117,16 @@ class GanttPane(LivePane[Gantt]):
         self.view.breakpoints = is_debugged or self.app.runner.setup(execution.flow_name).breakpoints
         if self._drawn != (drawn := (live.revision, live.now)):
             self._drawn = drawn
-            self.view.show(live.task_runs, execution.started, live.now)
+            gaps = idle_gaps(execution, live.task_runs.values(), live.now)
+            self.view.show(live.task_runs, execution.started, live.now, gaps)
         if live.selected and live.selected is not self.view.current:
             self.view.select(live.selected.number)
         self._show_status(live)
 
     def _show_status(self, live: LiveExecution) -> None:
         parts = [run_status(live) if self._names_run else Text(), Text(self.view.status)]
+        if self.view.current and called_execution(self.view.current):
+            parts.append(Text("Enter opens the subflow"))
         self.set_status(Text(" ─ ").join(part for part in parts if part))
 
     @on(LineList.Moved)
@@ -135,7 +138,7 @@ class GanttPane(LivePane[Gantt]):
     @on(LineList.Chosen)
     def _chosen(self) -> None:
         run = self.view.current
-        if run and not self.open_execution(run.outputs.get(_SUBFLOW_OUTPUT)):
+        if run and not self.open_execution(called_execution(run)):
             self.announce(run, opened=True)
 
     def do_next_problem(self) -> None:
@@ -168,6 +171,9 @@ class RunPane(LivePane[View]):
 
     def fill(self, run: TaskRun | None) -> None:
         raise NotImplementedError
+
+    def cannot_copy_expression(self) -> str | None:
+        return None if self.view.row_count else "There is no output here"
 
     def copy_expression(self, path: ValuePath) -> None:
         """Copy the expression by which a later task reads an output of the selected run."""

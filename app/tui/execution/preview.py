@@ -1,5 +1,6 @@
 """A stored file on a screen of its own."""
 
+import re
 from functools import partial
 
 from textual import on
@@ -10,6 +11,7 @@ from app.tui.shell.page import Page
 from app.tui.shell.terminal import page
 from app.tui.watching.list_pane import ListPane
 from app.tui.watching.saving import save_as
+from engine.masking import Masker
 from engine.workspace import Workspace
 from widgets import units
 from widgets.file_preview import FilePreview
@@ -18,21 +20,26 @@ from widgets.text import literal
 
 
 class PreviewScreen(Page):
-    """A file of rows has two tabs, as a table and as it is written."""
+    """A file of rows has two tabs, as a table and as it is written. One that gives no row has only the second."""
 
     HINTS = ("next_tab", "search", "copy", "export", "external:$PAGER", "back")
 
-    def __init__(self, workspace: Workspace, uri: str) -> None:
+    def __init__(self, workspace: Workspace, uri: str, execution_id: str) -> None:
+        """The secrets of the execution that names the file are masked, and of the one that stored it."""
         super().__init__()
         self._path = workspace.store.storage.path(uri)
-        self._panes = [ListPane(FilePreview(), title="Table"), ListPane(FilePreview(), title="Text")]
-        table, text = (pane.view for pane in self._panes)
-        table.show(read_entries(self._path))
-        if table.is_table or (table.problem and self._path.is_file()):
-            text.show(read_entries(self._path, raw=True))
+        executions = workspace.store.executions
+        involved = filter(executions.get, {execution_id, *re.findall(r"/executions/(\w+)/", uri)})
+        masker = Masker(secret for each in involved for secret in executions.unsealed(each).secrets)
+        table, text = FilePreview(), FilePreview()
+        table.show(read_entries(self._path, masker))
+        text.show(read_entries(self._path, masker, raw=True))
+        self._why_no_table = table.problem if text.row_count and not table.row_count else ""
+        if table.is_table:
+            self._panes = [ListPane(table, title="Table"), ListPane(text, title="Text")]
         else:
-            self._panes.pop()
-            self._panes[0].set_title(self._path.name)
+            table.close()
+            self._panes = [ListPane(text, title=self._path.name)]
 
     def compose_panes(self) -> ComposeResult:
         yield from self._panes
@@ -46,7 +53,7 @@ class PreviewScreen(Page):
     @on(LineList.Moved)
     def _show_status(self) -> None:
         for pane in self._panes:
-            pane.set_status(pane.view.status)
+            pane.set_status(" ─ not a table: ".join(filter(None, (pane.view.status, self._why_no_table))))
 
     def cannot_export(self) -> str | None:
         return None if self._path.is_file() else "The file is gone"

@@ -22,7 +22,8 @@ from widgets.value_tree import value_text
 
 _NAME, _SIDE = 26, 22
 _DIFF_STYLES = {"-": "red", "+": "green"}
-_LONGEST_VALUE = 2000
+_NOT_RUN = {"reuse": "reused", "mock": "mocked", "cache": "cached"}
+_LONGEST_VALUE = 300
 
 
 class Side(NamedTuple):
@@ -48,8 +49,8 @@ def _changes(before: Mapping[str, Any], after: Mapping[str, Any], indent: str = 
         texts = [value_text([side[name]])[1:-1] if name in side else None for side in (old, new)]
         for sign, text in zip("-+", texts, strict=True):
             if text is not None and texts[0] != texts[1]:
-                label = Text(f"{indent}{sign} {plain(name, 60)}: ", _DIFF_STYLES[sign])
-                yield Line(literal(text, _DIFF_STYLES[sign], _LONGEST_VALUE), label, text)
+                change = literal(f"{name}: {text}", _DIFF_STYLES[sign], _LONGEST_VALUE)
+                yield Line(change, Text(f"{indent}{sign} ", _DIFF_STYLES[sign]), text)
 
 
 def _outcomes(name: str, old: Stateful | None, new: Stateful | None, now: float) -> Line:
@@ -59,8 +60,11 @@ def _outcomes(name: str, old: Stateful | None, new: Stateful | None, now: float)
             line.append(fit("did not run", _SIDE), "dim")
         else:
             badge, style = states.badge(record.state)
-            line.append(fit(badge, _SIDE - 10), style).append(f"{units.duration(record.duration(now)):>7}   ")
-    if old and new and abs(change := new.duration(now) - old.duration(now)) >= 0.001:
+            source = record.source if isinstance(record, TaskRun) else None
+            took = _NOT_RUN[source] if source else units.duration(record.duration(now))
+            line.append(fit(badge, _SIDE - 10), style).append(f"{took:>7}   ", "dim" if source else "")
+    ran = not any(isinstance(record, TaskRun) and record.source for record in (old, new))
+    if old and new and ran and abs(change := new.duration(now) - old.duration(now)) >= 0.001:
         notable = abs(change) > max(0.05, old.duration(now) / 10)
         style = "dim" if not notable else "yellow" if change > 0 else "green"
         line.append(f"{'+' if change > 0 else '-'}{units.duration(abs(change))}", style)

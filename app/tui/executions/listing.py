@@ -6,20 +6,20 @@ from typing import overload
 
 from rich.text import Text
 
-from app.tui.execution.details import pairs
+from app.tui.execution.details import extent, pairs
 from engine.model.records import Execution, State
 from engine.store import Store
 from engine.store.search import by_keys
 from widgets import states, units
-from widgets.table import Cell, Column
+from widgets.table import Cell, Column, Noted
 from widgets.text import literal
 
 COLUMNS = (
     Column("STATE", 12),
-    Column("FLOW", 14, grow=2),
+    Column("FLOW", 16, grow=3),
     Column("STARTED", 12),
     Column("TOOK", 7, right=True),
-    Column("WHY", 14, grow=5),
+    Column("WHY", 20, grow=5),
     Column("ID", 8),
 )
 
@@ -30,15 +30,14 @@ _GONE = Execution(id="-", namespace="", flow_id="(deleted)", revision=0, history
 
 def cells(execution: Execution) -> tuple[Cell, ...]:
     flow = literal(f"{'↳ ' if execution.parent_id else ''}{execution.flow_id}")
-    flow.append_text(literal(f"  {execution.namespace}", "dim"))
     # The time of one that waits is left out, because it would be stale at once or keep the screen busy.
     is_timed = execution.ended or execution.state is State.RUNNING
     took = units.duration(execution.duration(time.time())) if is_timed else ""
-    started_by = execution.trigger_id or ("replay" if execution.original_id else "")
+    started_by = extent(execution) or ("replay" if execution.original_id else execution.trigger_id or "")
     context = literal(f"{started_by} {pairs(execution.inputs.items())}".strip(), "dim", 400)
     why = literal(execution.error, states.style(execution.state), 400) if execution.error else context
-    badge = Text(*states.badge(execution.state))
-    return badge, flow, units.moment(execution.started), took, why, Text(execution.id[:8], "dim")
+    badge, short_id = Text(*states.badge(execution.state)), Text(execution.id[:8], "dim")
+    return badge, Noted(flow, execution.namespace), units.moment(execution.started), took, why, short_id
 
 
 class Listing(Sequence[Execution]):

@@ -6,13 +6,13 @@ import time
 from textual import on
 from textual.app import ComposeResult
 
+from app.tui.execution import open_execution
 from app.tui.execution.details import execution_lines
-from app.tui.execution.live import LiveExecution
-from app.tui.executions import listing
+from app.tui.executions import Matching, listing
 from app.tui.executions.bulk import BulkActions
 from app.tui.flows import Place
 from app.tui.shell.dialogs import Prompt
-from app.tui.watching.list_pane import ListPane
+from app.tui.watching.list_pane import FilteredPane, ListPane
 from app.tui.watching.poller import Poller, twin_of
 from app.tui.watching.split import ListAndDetails
 from engine.model.records import Execution, State
@@ -39,14 +39,14 @@ def _upcoming(workspace: Workspace) -> tuple[Event, ...]:
     return tuple(sorted(events)[:10])
 
 
-class _ExecutionsPane(ListPane[Table[Execution]]):
+class _ExecutionsPane(FilteredPane[Table[Execution]]):
     def do_search(self) -> None:
         """The store searches far quicker than the rows could be read, so here finding is filtering."""
-        self.app.keyboard.perform("filter")
+        self.do_filter()
 
 
 class ExecutionsScreen(ListAndDetails):
-    """Its target is an execution's id."""
+    """Its target is an execution's id, or a `Matching`."""
 
     DEFAULT_CSS = """
     ExecutionsScreen #dashboard { height: 9; }
@@ -58,13 +58,15 @@ class ExecutionsScreen(ListAndDetails):
         self.table: Table[Execution] = Table(listing.COLUMNS, listing.cells, lambda execution: execution.id)
         self.table.copied = lambda execution: execution.id
         hints = ("filter", "mark", "kill", "pause:Resume", "restart", "replay", "compare", "search_logs", "delete")
-        self.listed = _ExecutionsPane(self.table, title="Executions", id="executions", hints=hints)
+        self.listed = _ExecutionsPane(
+            self.table, self._narrow, title="Executions", hints=hints, example=_FILTER_EXAMPLE
+        )
         dashboard = Dashboard(empty="Outcomes, durations and the next scheduled runs show here.")
         self.dashboard = ListPane(dashboard, title="Dashboard", id="dashboard", hints=("zoom", "filter"))
         super().__init__(self.listed)
         self.delegates = [BulkActions(self.app, self.table)]
         self._twin = twin_of(self.app.workspace)
-        self._filter_text, self._filter = "", Filter()
+        self._filter = Filter()
         self._listed_at: tuple[object, ...] = ()
         self._has_running = self._starts_afresh = False
         self._next: tuple[Event, ...] = ()
@@ -89,7 +91,7 @@ class ExecutionsScreen(ListAndDetails):
         self._poller.wake()
 
     async def _list(self) -> None:
-        workspace, text = self.app.workspace, self._filter_text
+        workspace, text = self.app.workspace, self.listed.filter
         if workspace.has_store:
             keys = await asyncio.to_thread(Search(self._twin.store, self._filter).keys)
             self.table.show(listing.Listing(workspace.store, keys))
@@ -128,21 +130,22 @@ class ExecutionsScreen(ListAndDetails):
             execution = self.table.current
             self.details.view.show(execution_lines(execution, time.time()) if execution else ())
             marked = f"{len(self.table.marked):,} marked" if self.table.marked else ""
-            parts = (units.count(self.table.row_count, "execution"), self._filter_text, marked)
+            parts = (units.count(self.table.row_count, "execution"), self.listed.filter, marked)
             self.listed.set_status(" ─ ".join(filter(None, parts)))
             self.refresh_bars()
 
     def locate(self, target: object) -> None:
-        from app.tui.execution.screen import ExecutionScreen
-
-        self.app.push_screen(ExecutionScreen(LiveExecution(self.app.workspace, str(target))))
+        if isinstance(target, Matching):
+            self.listed.set_filter(target.filter)
+        else:
+            open_execution(self.app, str(target))
 
     @on(LineList.Chosen)
     def _chosen(self, event: LineList.Chosen) -> None:
         line = self.dashboard.view.current
         subject = (line and line.subject) if event.view is self.dashboard.view else self.table.current
         if isinstance(subject, FlowFigures):
-            self._set_filter(f"flow:{subject.name.replace('/', '.')}")
+            self.listed.set_filter(f"flow:{subject.name.replace('/', '.')}")
             self.minimize()
             self.listed.enter()
         elif isinstance(subject, Execution | Event):
@@ -153,15 +156,11 @@ class ExecutionsScreen(ListAndDetails):
 
     # Actions
 
-    def _set_filter(self, text: str) -> None:
-        self._filter, self._filter_text = parse_filter(text), text.strip()
+    def _narrow(self, text: str) -> None:
+        self._filter = parse_filter(text)
         # Marks on rows that are out of sight would make the next action a surprise.
         self.table.clear_marks()
         self._poller.wake()
-
-    def do_filter(self) -> None:
-        self.minimize()
-        self.listed.bar.open("Filter", self._filter_text, _FILTER_EXAMPLE, self._set_filter)
 
     def do_mark(self) -> None:
         self.table.toggle_mark()

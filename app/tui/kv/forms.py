@@ -1,7 +1,7 @@
 """The forms that set a key or a secret, and that import a file of them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, cast, get_args
 
@@ -12,9 +12,10 @@ from app.tui.watching.form import Form
 from app.tui.watching.saving import typed_path
 from engine.errors import FlowdeckError
 from engine.model.kv_values import typed_value
-from engine.model.times import format_duration, likely_duration, parse_duration
+from engine.model.times import format_duration
 from engine.store.env_files import read_env_file, read_text
 from engine.store.kv import KvType
+from engine.store.typed_in import secret_value, time_to_live
 from engine.workspace import Workspace
 from widgets import units
 from widgets.fields import ChoiceField, CodeField, Field, PathField, TextField
@@ -22,18 +23,6 @@ from widgets.value_tree import value_text
 
 _AUTOMATIC = "auto"
 _ENCODINGS = {"by the file's name": None, "as written": False, "base64 SECRET_*": True}
-
-
-def _time_to_live(text: str) -> timedelta | None:
-    if not text.strip():
-        return None
-    try:
-        ttl = parse_duration((not text.strip().upper().startswith("P") and likely_duration(text)) or text)
-    except ValueError as error:
-        raise FlowdeckError(str(error), hint="write 30m, 12h, 7d or P1DT2H") from None
-    if ttl <= timedelta():
-        raise FlowdeckError("the time to live must be more than zero")
-    return ttl
 
 
 class KeyForm(Form[tuple[str, str]]):
@@ -55,7 +44,10 @@ class KeyForm(Form[tuple[str, str]]):
         fields: dict[str, Field] = {} if entry else {"Namespace": self._namespace, "Key": self._key}
         fields |= {"Value": self._value, "Type": self._type, "Expires in": self._ttl, "Description": self._description}
         first = self._value if row else self._key if namespace else None
-        super().__init__(f"{namespace}: {entry.key}" if entry else "New key", fields, first=first)
+        super().__init__(f"{namespace}: {row.key}" if row else "New key", fields, first=first)
+
+    def needed(self) -> Sequence[Field]:
+        return () if self._entry else (self._namespace, self._key, self._value)
 
     def _typed(self) -> tuple[Any, KvType]:
         entry, kind = self._entry, self._type.value
@@ -69,7 +61,7 @@ class KeyForm(Form[tuple[str, str]]):
         return typed_value(text, None if kind in ("", _AUTOMATIC) else cast(KvType, kind))
 
     def preview(self) -> str:
-        ttl = _time_to_live(self._ttl.value)
+        ttl = time_to_live(self._ttl.value)
         if not (self._value.value or self._entry):
             return ""
         until = f", until {units.stamp(time.time() + ttl.total_seconds())}" if ttl else ""
@@ -82,7 +74,7 @@ class KeyForm(Form[tuple[str, str]]):
                 f'{place[0]} already has the key "{place[1]}"', hint="edit that, or choose another name"
             )
         description = self._description.value.strip() or None
-        self._kv.set(*place, *self._typed(), ttl=_time_to_live(self._ttl.value), description=description)
+        self._kv.set(*place, *self._typed(), ttl=time_to_live(self._ttl.value), description=description)
         return place
 
 
@@ -100,6 +92,9 @@ class SecretForm(Form[str]):
         first = self._name_field if not name else self._file if from_file else self._value
         super().__init__(f"Set the secret {name}" if name else "New secret", fields, first=first)
 
+    def needed(self) -> Sequence[Field]:
+        return (self._name_field,) if self._file.value.strip() else (self._name_field, self._value)
+
     def _source(self) -> str | None:
         name = self._name_field.value.strip().upper()
         return next((info.source for info in self._secrets.names() if info.name == name), None)
@@ -116,7 +111,7 @@ class SecretForm(Form[str]):
         if self._file.value.strip():
             if value:
                 raise FlowdeckError("give a value or a file, not both")
-            value = read_text(typed_path(self.app, self._file.value)).removesuffix("\n").removesuffix("\r")
+            value = secret_value(read_text(typed_path(self.app, self._file.value)))
         self._secrets.set(name, value)
         return name
 
@@ -135,7 +130,7 @@ class SecretField(TextField):
 
     def on_paste(self, event: events.Paste) -> None:
         event.prevent_default().stop()
-        lines = event.text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
+        lines = secret_value(event.text.replace("\r\n", "\n").replace("\r", "\n"))
         self.replace(lines.replace("\n", self._LINE_END), *self.selection)
 
 

@@ -5,13 +5,14 @@ import time
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
+from rich.text import Text
 from textual import events, on
 
 from app.tui.flows import Place
 from app.tui.kv.forms import ImportForm, KeyForm, SecretForm
 from app.tui.kv.rows import KEY_COLUMNS, SECRET_COLUMNS, KeyRow, SecretRow, key_rows, secret_rows
 from app.tui.shell.dialogs import Choice, Confirm, Picker
-from app.tui.watching.list_pane import ListPane
+from app.tui.watching.list_pane import FilteredPane
 from app.tui.watching.poller import Poller, twin_of
 from app.tui.watching.split import ListAndDetails
 from engine.model.kv_values import typed_value
@@ -26,15 +27,14 @@ from widgets.text import literal
 Row = TypeVar("Row", bound=KeyRow | SecretRow)
 
 
-class NamesPane(ListPane[Table[Row]]):
+class NamesPane(FilteredPane[Table[Row]]):
     """Rows that a filter narrows."""
 
     def __init__(self, title: str, noun: str, columns: Sequence[Column], empty: str, hints: tuple[str, ...]) -> None:
         view: Table[Row] = Table(columns, lambda row: row.cells(), lambda row: row.identity)
-        super().__init__(view, title=title, id=title.lower(), hints=hints)
+        super().__init__(view, self._show_matching, title=title, hints=hints)
         self._noun, self._empty = noun, empty
         self._rows: list[Row] = []
-        self._filter = ""
 
     @property
     def owner(self) -> "KVScreen":
@@ -42,16 +42,16 @@ class NamesPane(ListPane[Table[Row]]):
 
     def show(self, rows: list[Row]) -> None:
         self._rows = rows
-        self._narrow(self._filter)
+        self._show_matching(self.filter)
 
     def select(self, identity: object) -> None:
         if not any(row.identity == identity for row in self.view.rows):
-            self._narrow("")
+            self.set_filter("")
         self.view.select(identity)
         self.view.go_to(self.view.cursor)
 
-    def _narrow(self, text: str) -> None:
-        self._filter, words = text, text.lower().split()
+    def _show_matching(self, text: str) -> None:
+        words = text.lower().split()
         shown = [row for row in self._rows if all(map(row.matches, words))]
         self.view.empty = f'Nothing matches "{text}".' if words else self._empty
         self.view.show(shown)
@@ -59,9 +59,6 @@ class NamesPane(ListPane[Table[Row]]):
         parts = (units.count(len(shown), self._noun), missing and f"{missing} missing", words and f'matching "{text}"')
         self.set_status(" ─ ".join(part for part in parts if isinstance(part, str)))
         self.view.post_message(LineList.Moved(self.view))
-
-    def do_filter(self) -> None:
-        self.bar.open("Filter", self._filter, "", self._narrow)
 
     def cannot_edit(self) -> str | None:
         return None if self.view.current else f"There is no {self._noun} here"
@@ -157,7 +154,7 @@ class SecretsPane(NamesPane[SecretRow]):
 
     def __init__(self) -> None:
         empty = "Secrets are kept encrypted. Flows read them with secret('NAME').\na adds one; I imports a .env file."
-        hints = ("add", "edit:Replace", "delete", "secret_from_file", "import_env", "filter", "copy_expression")
+        hints = ("add", "edit:Set", "delete", "secret_from_file", "import_env", "filter", "copy_expression")
         super().__init__("Secrets", "secret", SECRET_COLUMNS, empty, hints)
         self.view.copied = lambda row: row.name
 
@@ -247,7 +244,6 @@ class KVScreen(ListAndDetails):
         self.entries = workspace.store.kv.entries(expired=True) if workspace.has_store else []
         self.keys.show(key_rows(self.entries, self._uses, self.keys.namespace, time.time()))
         self.secrets.show(secret_rows(workspace.store.secrets.names() if has_secrets else (), self._uses))
-        self.set_place(literal(self.keys.namespace or "all namespaces", "dim"))
 
     def locate(self, target: object) -> None:
         assert isinstance(target, tuple)
@@ -267,7 +263,8 @@ class KVScreen(ListAndDetails):
             self._described = row
             self.details.view.show(row.details() if row else ())
             self.details.view.move_to(0)
-        self.refresh_bars()
+        # Secrets belong to no namespace.
+        self.set_place(literal(self.keys.namespace or "all namespaces", "dim") if self._in_use is self.keys else Text())
 
     @on(LineList.Chosen)
     def _open(self, event: LineList.Chosen) -> None:

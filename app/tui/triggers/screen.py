@@ -7,11 +7,13 @@ from rich.text import Text
 from textual import on
 
 from app.server import control as server
+from app.tui.execution import open_execution
+from app.tui.executions import Matching
 from app.tui.flows import Place
 from app.tui.shell.dialogs import Confirm
 from app.tui.triggers import rows
 from app.tui.triggers.forms import BackfillForm, FireForm
-from app.tui.watching.list_pane import ListPane
+from app.tui.watching.list_pane import FilteredPane
 from app.tui.watching.poller import Poller, twin_of
 from app.tui.watching.split import ListAndDetails
 from engine.scheduling.backfills import Backfill, Backfills
@@ -21,7 +23,7 @@ from widgets.line_list import LineList
 from widgets.table import Table
 from widgets.text import literal
 
-_NONE = "No saved flow has a trigger. Add one under `triggers:` in a flow, such as a Schedule or a Webhook."
+_NONE = "No saved flow has a trigger. Add a Schedule or a Webhook to a flow's triggers, and save it."
 
 
 class TriggersScreen(ListAndDetails):
@@ -29,11 +31,10 @@ class TriggersScreen(ListAndDetails):
 
     def __init__(self) -> None:
         self.table: Table[TriggerStatus] = Table(rows.COLUMNS, rows.cells, lambda status: status.key)
-        self.listed = ListPane(self.table, title="Triggers", id="triggers")
+        self.listed = FilteredPane(self.table, self._show_matching, title="Triggers")
         super().__init__(self.listed)
         self._board = Board(twin_of(self.app.workspace))
         self._triggers: list[TriggerStatus] = []
-        self._filter = ""
         self._server: server.ServerInfo | None = None
         self._is_stopping = False
 
@@ -47,14 +48,14 @@ class TriggersScreen(ListAndDetails):
     async def _look(self) -> None:
         self._triggers = await asyncio.to_thread(self._board.triggers)
         self._check_server()
-        self._narrow(self._filter)
+        self._show_matching(self.listed.filter)
 
-    def _narrow(self, text: str) -> None:
-        self._filter, words = text, text.lower().split()
+    def _show_matching(self, text: str) -> None:
+        words = text.lower().split()
         described = ((each, f"{each.key} {each.kind} {each.summary}".lower()) for each in self._triggers)
         self.table.empty = f'Nothing matches "{text}".' if words else _NONE
         self.table.show([each for each, description in described if all(word in description for word in words)])
-        self._describe()
+        self.table.go_to(self.table.cursor)
 
     def _check_server(self) -> None:
         if (running := server.status(self.app.workspace)) != self._server:
@@ -73,7 +74,7 @@ class TriggersScreen(ListAndDetails):
             serving = literal(f"serving at {self._server.url}", "green")
         else:
             serving = Text(f"nothing fires until {self.listed.key_of('serve')} starts the server", "yellow")
-        parts = (Text(units.count(self.table.row_count, "trigger")), literal(self._filter), serving)
+        parts = (Text(units.count(self.table.row_count, "trigger")), literal(self.listed.filter), serving)
         self.listed.set_status(Text(" ─ ").join(filter(None, parts)))
         self.refresh_bars()
 
@@ -81,14 +82,10 @@ class TriggersScreen(ListAndDetails):
     def _chosen(self, event: LineList.Chosen) -> None:
         if event.view is self.table:
             self.details.enter()
-        elif (line := self.details.view.current) and line.subject:
-            self.app.keyboard.attempt(lambda: self._watch(line.subject))
-
-    def _watch(self, execution_id: str) -> None:
-        from app.tui.execution.live import LiveExecution
-        from app.tui.execution.screen import ExecutionScreen
-
-        self.app.push_screen(ExecutionScreen(LiveExecution(self.app.workspace, execution_id)))
+        elif (line := self.details.view.current) and isinstance(line.subject, Matching):
+            self.app.keyboard.attempt(lambda: self.app.show("executions", line.subject))
+        elif line and line.subject:
+            self.app.keyboard.attempt(lambda: open_execution(self.app, line.subject))
 
     def hints(self) -> tuple[str, ...]:
         status = self.table.current
@@ -140,10 +137,6 @@ class TriggersScreen(ListAndDetails):
 
     cannot_fire = cannot_toggle_trigger = cannot_edit
 
-    def do_filter(self) -> None:
-        self.listed.enter()
-        self.listed.bar.open("Filter", self._filter, "", self._narrow)
-
     async def do_edit(self) -> None:
         document = self._selected.document
         line = document.source.position(self._selected.spec.anchor.start)[0]
@@ -155,7 +148,7 @@ class TriggersScreen(ListAndDetails):
 
     async def do_fire(self) -> None:
         if execution_id := await self.app.ask(FireForm(self._selected)):
-            self._watch(execution_id)
+            open_execution(self.app, execution_id)
 
     def cannot_copy_webhook(self) -> str | None:
         return self._unless_kind("webhook")
@@ -163,6 +156,8 @@ class TriggersScreen(ListAndDetails):
     def do_copy_webhook(self) -> None:
         url = server.webhook_url(self.app.workspace, self._selected)
         self.app.copy_to_clipboard(shlex.join(["curl", "-H", "Content-Type: application/json", "-d", "{}", url]))
+        unserved = "" if self._server else f"; it works once {self.listed.key_of('serve')} has started the server"
+        self.app.notify(f"Copied a curl command, with the webhook's key{unserved}")
 
     # Its backfill
 

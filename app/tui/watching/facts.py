@@ -1,13 +1,13 @@
 """The lines that details are made of."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from widgets.text import fit, literal, plain
 from widgets.text_lines import Line
 
-_NAME_WIDTH = 13
+_NAME_WIDTH, _WIDEST_NAME = 11, 22
 _SHORT_LINE = 44
 _MOST_LINES = 2000
 
@@ -25,13 +25,19 @@ def heading(title: str) -> Iterator[Line]:
     yield Line(literal(title, "bold"))
 
 
-def fact(name: str, text: str, style: str = "", *, arrow: bool = False) -> Iterator[Line]:
-    """A name beside its value. A value of several lines, or a long one with a long name, goes below it."""
+def name_width(names: Iterable[str]) -> int:
+    """The width that lines up the values of several facts."""
+    return max([_NAME_WIDTH, *(len(name) for name in names if len(name) <= _WIDEST_NAME)])
+
+
+def fact(name: str, text: str, style: str = "", *, width: int = _NAME_WIDTH, lead: str = " ") -> Iterator[Line]:
+    """A name beside its value, with `lead` between. A value of several lines, or a long name's, goes below it."""
     lines = first_lines(text.removesuffix("\n"))
-    lead = Text("→ " if arrow else "  ", "bold green")
-    width = max(_NAME_WIDTH - 2, len(name))
-    if len(lines) > 1 or (width > _NAME_WIDTH and width + len(text) > _SHORT_LINE):
-        yield Line(Text("→ rendered", "bold green") if arrow else literal(name, "blue"), copied=text)
-        yield from (Line(Text(line, style), Text("  │ ", "green" if arrow else "dim"), text) for line in lines)
-    else:
-        yield Line(Text(lines[0], style), Text.assemble((fit(plain(name), width), "blue"), lead), text)
+    if len(lines) == 1 and len(name) <= max(width, _SHORT_LINE - len(text)):
+        label = Text.assemble((fit(plain(name), max(width, len(name))), "blue"), (f"{lead} ", "bold green"))
+        yield Line(Text(lines[0], style), label, text)
+        return
+    yield Line(literal(name, "blue"), copied=text)
+    digits = len(str(len(lines))) + 1
+    for number, line in enumerate(lines, 1):
+        yield Line(Text(line, style), Text(f"{number if len(lines) > 1 else '':>{digits}} │ ", "dim"), text)

@@ -1,7 +1,7 @@
 """A dialog of labelled fields."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Mapping, Sequence
 from inspect import isawaitable
 from typing import ClassVar, TypeVar
 
@@ -44,6 +44,10 @@ class Form(Dialog[T]):
         self._fields = fields
         self._first = first or next(iter(fields.values()))
         self._note = Static(id="note")
+
+    def needed(self) -> Sequence[Field]:
+        """The fields that Enter goes on to while they are empty, instead of submitting."""
+        return ()
 
     def preview(self) -> str:
         """A note on the form as it stands."""
@@ -88,6 +92,12 @@ class Form(Dialog[T]):
         self._note.display = bool(note)
 
     @on(Input.Submitted)
+    def _entered(self) -> None:
+        if empty := [field for field in self.needed() if not field.value]:
+            self.set_focus(empty[0])
+        else:
+            self.do_save()
+
     def do_save(self) -> None:
         self.call_next(self._finish)
 
@@ -108,7 +118,7 @@ class Form(Dialog[T]):
         elif event.key == "shift+tab" or (event.key == "up" and not isinstance(self.focused, TextArea)):
             self.focus_previous()
         elif event.key == "enter" and isinstance(self.focused, ChoiceField):
-            self.do_save()
+            self._entered()
         else:
             return
         event.stop()

@@ -27,7 +27,7 @@ class QueryBar(Horizontal):
         dock: bottom; height: 1; display: none; background: $panel;
         & > #label { width: auto; padding: 0 1; color: $accent; text-style: bold; }
         & > Input, & > Input:focus { width: 1fr; background: transparent; background-tint: transparent; }
-        & > #problem { width: auto; max-width: 70%; padding: 0 1; color: $error; }
+        & > #note { width: auto; max-width: 70%; padding: 0 1; }
     }
     """
 
@@ -42,12 +42,12 @@ class QueryBar(Horizontal):
         """`apply` raises a `FlowdeckError` to say what is wrong with the text so far."""
         if not self.children:
             # Made on first use: a screen has many panes, and each widget delays its first frame.
-            self._label, self._field, self._problem = Static(id="label"), Input(compact=True), Static(id="problem")
+            self._label, self._field, self._note = Static(id="label"), Input(compact=True), Static(id="note")
             self._field.cursor_blink = self._field.select_on_focus = False
-            self.mount(self._label, self._field, self._problem)
+            self.mount(self._label, self._field, self._note)
         self._apply, self._before, self._refused = apply, value, False
         self._label.update(label)
-        self._problem.update("")
+        self._note.update("")
         self._field.placeholder = placeholder
         with self._field.prevent(Input.Changed):
             self._field.value = value
@@ -64,7 +64,7 @@ class QueryBar(Horizontal):
         except FlowdeckError as error:
             problem = f"E {error}"
         self._refused = bool(problem)
-        self._problem.update(literal(problem))
+        self._note.update(literal(problem, "red") if problem else literal("Enter keeps, Esc undoes", "dim"))
 
     @on(Input.Submitted)
     def _submitted(self, event: Input.Submitted) -> None:
@@ -126,3 +126,21 @@ class ListPane(Pane, Generic[View]):
             self.do_search()
         elif not self.view.search(self.view.sought, direction):
             self.app.notify(f'"{self.view.sought}" is not here', severity="warning")
+
+
+class FilteredPane(ListPane[View]):
+    """A list that a typed filter narrows. `narrow` raises a `FlowdeckError` to refuse a text."""
+
+    def __init__(
+        self, view: View, narrow: Callable[[str], object], *, title: str, hints: tuple[str, ...] = (), example: str = ""
+    ) -> None:
+        super().__init__(view, title=title, id=title.lower(), hints=hints)
+        self.filter = ""
+        self._narrow, self._example = narrow, example
+
+    def set_filter(self, text: str) -> None:
+        self._narrow(text.strip())
+        self.filter = text.strip()
+
+    def do_filter(self) -> None:
+        self.bar.open("Filter", self.filter, self._example, self.set_filter)

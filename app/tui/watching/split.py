@@ -1,12 +1,14 @@
 """A screen with lists on the left and details of the selected row on the right."""
 
+from typing import Any
+
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
 from app.tui.shell.page import Page
 from app.tui.shell.pane import Pane
-from app.tui.watching.list_pane import ListPane
+from app.tui.watching.list_pane import FilteredPane, ListPane
 from widgets.text_lines import TextLines
 
 
@@ -20,10 +22,11 @@ class ListAndDetails(Page):
     SIDE_BY_SIDE = 110
     """The width from which the details have a place of their own."""
 
-    def __init__(self, *lists: Pane) -> None:
+    def __init__(self, *lists: FilteredPane[Any]) -> None:
         super().__init__()
         self.lists = lists
-        self.details = ListPane(TextLines(), title="Details", id="details", hints=("copy",))
+        details = TextLines(empty="All about the selected row shows here.")
+        self.details = ListPane(details, title="Details", id="details", hints=("copy",))
 
     def compose_panes(self) -> ComposeResult:
         yield Horizontal(*self.lists, self.details)
@@ -44,12 +47,21 @@ class ListAndDetails(Page):
             Pane.share(*self.lists)
 
     @property
-    def list_in_use(self) -> Pane:
+    def list_in_use(self) -> FilteredPane[Any]:
         """The list whose row the details describe."""
         return self.lists[0]
 
+    def do_filter(self) -> None:
+        self.minimize()
+        self.list_in_use.enter()
+        self.list_in_use.do_filter()
+
     def do_back(self) -> None:
-        if self.details.has_focus_within and not self.maximized:
+        if self.maximized:
+            self.minimize()
+        elif self.details.has_focus_within:
             self.list_in_use.enter()
+        elif self.list_in_use.filter:
+            self.list_in_use.set_filter("")
         else:
             super().do_back()

@@ -193,3 +193,60 @@ async def test_the_gantt_folds_and_a_flowables_log_has_the_lines_of_the_tasks_in
         await sees(app, ">✗ months 6/6 …", "say [01]  reading green 01", "8 on the critical path")
         await press(app, "!")
         await sees(app, ">  ✗ load [02]")
+
+
+async def test_a_preview_masks_the_secrets_that_a_task_wrote_into_its_files(workspace):
+    workspace.store.secrets.set("TOKEN", "hunter2secret")
+    execution = await workspace.run("""
+        tasks:
+          - id: write
+            type: io.kestra.plugin.scripts.shell.Script
+            taskRunner: {type: io.kestra.plugin.core.runner.Process}
+            outputFiles: [a.csv, b.bin, c.csv]
+            script: |
+              printf 'key,n\\n{{ secret('TOKEN') }},1\\n' > a.csv
+              printf 'ten bytes\\000{{ secret('TOKEN') }}' > b.bin
+              printf '\\377\\376k\\000=\\0001\\000' > c.csv
+    """)
+
+    async with watching(workspace, "executions", execution.id) as app:
+        await sees(app, "✓ write")
+        await press(app, "enter", "]", "]", "enter")
+        await sees(app, "******  1")
+        await press(app, "]")
+        await sees(app, "******,1")
+        await press(app, "escape", "j", "enter")
+        await sees(app, "ten bytes.******")
+        await press(app, "escape", "j", "enter")
+        await sees(app, "k=1", "not a table")
+
+
+async def test_a_held_task_shows_how_it_would_render_and_the_gantt_turns_the_tabs(workspace):
+    workspace.store.secrets.set("TOKEN", "hunter2secret")
+    path = workspace.save_flow(LOOP)
+
+    async with watching(workspace, "executions", size=(80, 24)) as app:
+        await start(app, path, breakpoints={"fetch-data": Breakpoint(), "say": Breakpoint("02")})
+        await sees(app, "BREAKPOINT: before fetch-data")
+        await press(app, "]")
+        await sees(app, "Not run yet", "→ ******")
+        await press(app, "c")
+        await sees(app, "BREAKPOINT: before say [02]", "→ reading green 02")
+        assert app.screen.pane is app.screen.gantt
+
+        await write(app, "=outputs['fetch-data'].values.")
+        await sees(app, "rows   1204", "token  ******")
+        await press(app, "f5")
+        await sees(app, "✗ FAILED")
+
+
+async def test_a_long_error_is_read_whole_and_the_run_key_starts_the_flow_afresh(workspace):
+    text = THREE.replace("first.nope", "first.valeu")
+    workspace.save_flow(text)
+    execution = await workspace.run(text)
+
+    async with watching(workspace, "executions", execution.id, size=(60, 24)) as app:
+        await sees(app, '"value"?')
+        await press(app, "ctrl+r")
+        await until(app, lambda: app.flows.live and app.flows.live.execution.id != execution.id)
+        await until(app, lambda: app.flows.live.execution.owner is None)

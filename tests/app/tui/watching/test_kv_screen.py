@@ -23,7 +23,7 @@ async def test_a_missing_key_is_set_with_its_type_checked_then_deleted_and_broug
         await sees(app, "MISSING", "[/][red]x", "2 keys ─ 1 missing")
         assert screen_text(app).replace("\n", "").isprintable()
         await press(app, "g", "e")
-        await sees(app, "New key")
+        await sees(app, "demo.etl: REGION")
         await write(app, "7x\tn\t2h\n")
         await sees(app, "E expected a number")
         await press(app, "shift+tab", "shift+tab", "backspace", "ctrl+s")
@@ -83,7 +83,7 @@ async def test_secrets_are_pasted_imported_and_deleted_but_never_shown(workspace
         await press(app, "G", "f")
         await sees(app, "Set the secret OTHER")
         await write(app, "key.json\n")
-        await until(app, lambda: secrets.reveal("OTHER") == '{\n  "key": "from-a-file"\n}')
+        await until(app, lambda: secrets.reveal("OTHER") == '{\n  "key": "from-a-file"\n}\n')
 
         await loses(app, "or a file")
         await press(app, "g", "d")
@@ -91,3 +91,15 @@ async def test_secrets_are_pasted_imported_and_deleted_but_never_shown(workspace
         assert "second-value" not in screen_text(app)
         await press(app, "y")
         await sees(app, "MISSING")
+
+
+async def test_enter_after_a_secrets_name_goes_on_to_the_field_that_hides_what_is_typed(workspace):
+    async with watching(workspace, "kv") as app:
+        await press(app, "]", "a")
+        await sees(app, "New secret")
+        await write(app, "token\nhunter2")
+        await sees(app, "•" * 7)
+        await press(app, "enter")
+        await sees(app, "1 secret")
+
+    assert workspace.store.secrets.reveal("TOKEN") == "hunter2"

@@ -10,6 +10,7 @@ from app.tui.runner import Setup
 from app.tui.shell.preferences import Preferences
 from engine.masking import Masker
 from engine.model.records import Attempt, Breakpoint, Execution, Level, Metric, State, TaskRun
+from engine.store.owners import OwnerLock
 from engine.store.recorder import Recorder, next_change
 from tests.support.pilot import sees, until, write
 from tests.support.workspace import flow_text
@@ -40,6 +41,8 @@ TAXI = """
       - {id: monthly, type: io.kestra.plugin.core.trigger.Schedule, cron: "0 9 1 * *", timezone: UTC}
       - {id: hook, type: io.kestra.plugin.core.trigger.Webhook, key: "{{ secret('HOOK_KEY') }}"}
 """
+LONG_ERROR = 'row 88: "n/a" is not a number, which the column "miles" of the table "trips" needs'
+EMPTY = {"executions": "are listed here", "kv": "adds a key", "triggers": "No saved flow"}
 TRIPS = "vendor,pickup,miles,fare\n1,2026-01-01 00:26,1.6,10.0\n2,2026-01-01 00:32,0.5,5.1\n2,[/]漢字,n/a,7.2\n"
 
 
@@ -89,6 +92,7 @@ def furnished(workspace, time_machine):
     workspace.write(
         "taxi.test.yaml", "id: taxi_test\nflowId: taxi\nnamespace: demo.etl\ntestCases: [{id: a, asertions: []}]"
     )
+    workspace.write(".env", "REGION=north\nPAGE_SIZE=50\n")
     uri = store.storage.put(workspace.write("trips.csv", TRIPS), "demo/trips.csv")
     store.kv.set("demo", "BASE_URL", "https://data.example/trips", "STRING", description="Where the files are")
     store.kv.set("demo.etl", "LIMITS", {"rows": 5000, "skip": ["[/]", None]}, "JSON")
@@ -122,6 +126,8 @@ SCREENS = {
     "dashboard": ("executions", ("", "Feb 01"), ("\tz", "RECENT FAILURES")),
     "execution": ("executions", *OPEN),
     "outputs": ("executions", *OPEN, ("g\n]", "1205")),
+    "properties": ("executions", *OPEN, ("\n", "as written")),
+    "attempts": ("executions", *OPEN, ("\n]]]", "Attempt 2 of 2")),
     "console": ("executions", *OPEN, ("=taskrun.value\n", "(text)"), ("outputs.extract.values.", "cached")),
     "preview": ("executions", *OPEN, ("g\n]]", "trips.csv"), ("\n", "4 columns")),
     "mock": ("executions", *OPEN, ("m", "Triggers never")),
@@ -131,13 +137,19 @@ SCREENS = {
     "kv": ("kv", ("", "MISSING"), ("G", "LIMITS")),
     "key_form": ("kv", ("", "MISSING"), ("Ge", "Stored as JSON")),
     "secrets": ("kv", ("", "MISSING"), ("]", "HOOK_KEY")),
+    "secret_form": ("kv", ("", "MISSING"), ("]", "HOOK_KEY"), ("e", "never shown."), ("typed", "•••••")),
+    "import_form": ("kv", ("", "MISSING"), ("I", "2 values")),
     "triggers": ("triggers", ("", "Feb 01")),
     "backfill": ("triggers", ("", "Feb 01"), ("B", "From"), ("2025-01-01\t2025-12-31", "12 executions")),
+    "fire": ("triggers", ("", "Feb 01"), ("jf", "reads this as trigger")),
 }  # fmt: skip
 
 
-def picture(snap_compare, workspace, name, size, theme="dark"):
-    section, *steps = SCREENS[name]
+SIZES = pytest.mark.parametrize("size", [(120, 36), (80, 24)], ids=["120x36", "80x24"])
+
+
+def picture(snap_compare, workspace, screen, size, theme="dark"):
+    section, *steps = screen
 
     async def drive(pilot):
         app = pilot.app
@@ -154,13 +166,35 @@ def picture(snap_compare, workspace, name, size, theme="dark"):
     )
 
 
-@pytest.mark.parametrize("size", [(120, 36), (80, 24)], ids=["120x36", "80x24"])
+@SIZES
 @pytest.mark.parametrize("name", SCREENS)
 def test_screen(snap_compare, furnished, name, size):
-    assert picture(snap_compare, furnished, name, size)
+    assert picture(snap_compare, furnished, SCREENS[name], size)
+
+
+@SIZES
+def test_the_debugger_holding_a_failure(snap_compare, furnished, size, request):
+    start, engine = NOW - 60, OwnerLock(furnished.state)
+    request.addfinalizer(engine.release)
+    _, months, _, failed = runs = taxi_runs(start, "kestra:///demo/trips.csv", fails=True)
+    months.history = months.attempts[0].history = months.history[:1]
+    failed.history[-1], failed.folder = (State.BREAKPOINT, start + 6), "kept"
+    states = history(start, start + 6, State.BREAKPOINT)
+    held = Execution(id="9cNpH5yS", namespace="demo.etl", flow_id="taxi", revision=2, history=states, owner=engine.id)
+    record(furnished, held, runs, [(3, "load", 1, Level.ERROR, start + 6, 1, False, LONG_ERROR.encode())])
+
+    assert picture(
+        snap_compare, furnished, ("executions", ("", "43 executions"), ("", "1 held"), ("\n", "Let it fail")), size
+    )
+
+
+@SIZES
+@pytest.mark.parametrize("section", EMPTY)
+def test_an_empty_screen_says_what_to_do(snap_compare, workspace, section, size):
+    assert picture(snap_compare, workspace, (section, ("", EMPTY[section])), size)
 
 
 def test_an_execution_reads_without_colour(snap_compare, furnished, monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
 
-    assert picture(snap_compare, furnished, "execution", (120, 36), "terminal")
+    assert picture(snap_compare, furnished, SCREENS["execution"], (120, 36), "terminal")

@@ -9,7 +9,7 @@ from engine.errors import FlowdeckError
 from engine.execution import control
 from engine.scheduling.backfills import Backfills
 from tests.app.tui.watching.support import watching
-from tests.support.pilot import loses, press, sees, until, write
+from tests.support.pilot import press, sees, until, write
 from tests.support.workspace import wait_until
 
 FLOW = """
@@ -61,6 +61,12 @@ async def test_a_schedule_is_fired_by_hand_and_backfilled_without_the_date_that_
         await sees(app, "2 executions", "1 of the range already succeeded", "Sat 2025-03-01 09:00 UTC")
         await press(app, "enter")
         await until(app, lambda: [each.status for each in Backfills(served).all()] == ["done"])
+        await press(app, "enter")
+        await sees(app, "Backfill, done", "2/2")
+        await write(app, "/lists them\n\n")
+        await sees(app, "3 executions ─ flow:demo.nightly trigger:monthly")
+        await press(app, "escape")
+        await sees(app, "━ 3 executions ━")
 
     assert [line[:16].strip("T") for line in logged(served)] == [
         "green 2025-01-01",
@@ -83,7 +89,7 @@ async def test_a_backfill_shows_its_progress_and_is_paused_and_cancelled(served)
         await press(app, "x")
         await sees(app, "Cancel the backfill?")
         await press(app, "y")
-        await loses(app, "0/60")
+        await sees(app, "Backfill, cancelled")
 
     assert [each.status for each in Backfills(served).all()] == ["cancelled"]
 
