@@ -66,8 +66,10 @@ def main() -> NoReturn:
         complete(os.environ.get("COMP_LINE", ""))
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        status = _dispatch(sys.argv[1:])
-        sys.stdout.flush()
+        try:
+            status = _dispatch(sys.argv[1:])
+        finally:
+            sys.stdout.flush()  # also when argparse exits after --help
     except FlowdeckError as error:
         from app.cli.output import print_error
 

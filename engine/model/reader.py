@@ -64,7 +64,8 @@ class Reader:
         )
         if not is_misspelt:
             message = f'{self._subject(node)} needs "{field.key}"'
-            self.report("error", "missing-property", message, anchor_of(node), field.doc or None)
+            hint = f"{field.key}: {field.doc.removesuffix('.')}" if field.doc else None
+            self.report("error", "missing-property", message, anchor_of(node), hint)
 
     def report_unknown_key(self, key: Scalar, shape: ModelShape, beside: ModelShape | None) -> None:
         kind = shape.tag.rpartition(".")[2] or (f'"{self.path[-1]}"' if self.path else "a flow")

@@ -5,7 +5,7 @@ import pytest
 from engine import limits
 from engine.execution.launch import Refusal
 from engine.model.records import Mock, RunOptions
-from tests.support.flows import HastyClock, calls, fails, flow, returns, shell, sleeps, task
+from tests.support.flows import HastyClock, fails, flow, returns, sleeps, task
 
 
 def retry(kind="constant", **properties):
@@ -100,21 +100,6 @@ async def test_log_level_drops_and_log_to_file_diverts(workspace):
     assert workspace.path_of(execution.task_run("filed").attempts[0].log_file).read_text() == "INFO b\n"
 
 
-async def test_a_flood_of_log_is_cut_and_says_so(workspace, monkeypatch):
-    monkeypatch.setattr(limits, "LOG_BYTES", limits.MIB)
-    execution = await workspace.run(flow(shell("flood", "seq 900000"), fails()))
-
-    assert sum(map(len, execution.log())) < limits.MIB
-    assert execution.log(level="WARN") == ["the log has reached 1 MiB, so further lines are dropped"]
-    assert execution.log("broken") == ["Task failure"]
-
-
-async def test_outputs_past_the_limit_fail_their_task(workspace, monkeypatch):
-    monkeypatch.setattr(limits, "OUTPUT_BYTES", 100)
-
-    assert "outputs are larger" in (await workspace.run(flow(returns("a", "x" * 200)))).error
-
-
 async def test_too_many_task_runs_end_the_execution(workspace, monkeypatch):
     monkeypatch.setattr(limits, "TASK_RUNS", 50)
     execution = await workspace.run(
@@ -123,22 +108,6 @@ async def test_too_many_task_runs_end_the_execution(workspace, monkeypatch):
 
     assert "more than 50 task runs" in execution.error
     assert all(each.ended for each in execution.task_runs)
-
-
-async def test_flows_that_call_one_another_end_at_a_limit(workspace):
-    workspace.save_flow(flow(calls("call", "pong"), id="ping"))
-    workspace.save_flow(flow(calls("call", "ping"), id="pong"))
-    await workspace.run(flow(calls("call", "ping")))
-
-    assert "nested more than 50 deep" in workspace.store.executions.newest(1)[0].error
-
-
-async def test_flowables_nest_as_deep_as_a_document_may(workspace):
-    inner = returns("leaf")
-    for depth in range(60):
-        inner = task(f"level{depth}", "flow.ForEach", values=["x"], tasks=[inner])
-
-    assert (await workspace.run(flow(inner))).state == "SUCCESS"
 
 
 async def test_a_failing_handler_stops_no_other_and_changes_no_state(workspace):

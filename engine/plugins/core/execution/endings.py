@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal
 
-from engine.errors import TaskError
+from engine.errors import FlowdeckError, TaskError
 from engine.execution.context import RunContext
-from engine.expressions import ExpressionError
-from engine.model.base import VERBATIM, Later
+from engine.model.base import Later
+from engine.model.nodes import Scalar
 from engine.model.plugin import Task
 from engine.model.records import State
 
@@ -29,7 +29,7 @@ class Assert(Task, tag="io.kestra.plugin.core.execution.Assert"):
 
     has_effects = False
 
-    conditions: Annotated[list[str], "Expressions that must be true.", VERBATIM]
+    conditions: Annotated[list[Later[str]], "Expressions that must be true."]
     error_message: Annotated[Later[str] | None, "What to add to the log on a failure."] = None
 
     async def run(self, context: RunContext) -> None:
@@ -40,13 +40,14 @@ class Assert(Task, tag="io.kestra.plugin.core.execution.Assert"):
             advice = f"\n{context.resolve(self.error_message)}" if self.error_message else ""
             raise TaskError(f"{failed} assertion{'s' * (failed > 1)} failed!{advice}")
 
-    def _holds(self, context: RunContext, condition: str) -> bool:
+    def _holds(self, context: RunContext, condition: Later[str]) -> bool:
+        written = condition.node.text if isinstance(condition.node, Scalar) else condition.value
         try:
-            if context.is_true(context.render(condition)):
+            if context.is_true(condition):
                 return True
-            context.log.error(f"Assertion `{condition}` failed!")
-        except ExpressionError as error:
-            context.log.error(f"Assertion `{condition}` failed to render: {error}")
+            context.log.error(f"Assertion `{written}` failed!")
+        except FlowdeckError as error:
+            context.log.error(f"Assertion `{written}` failed to render: {error}")
         return False
 
 
