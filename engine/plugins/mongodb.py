@@ -69,8 +69,18 @@ def _plain(value: Any) -> Any:
             return value.as_datetime()
         case "Regex":
             return value.pattern
-        case "ObjectId":
+        case "ObjectId" | "UUID" | "Code":
             return str(value)
+        case "Int64" | "DatetimeMS":  # the second is a time outside Python's years, in milliseconds
+            return int(value)
+        case "Binary":
+            return bytes(value)
+        case "DBRef":
+            return _plain(value.as_doc())
+        case "MinKey":
+            return {"$minKey": 1}
+        case "MaxKey":
+            return {"$maxKey": 1}
     return value
 
 
@@ -121,6 +131,7 @@ class InCollection(Remote):
 
         uri = self.connection.uri.strip()
         options: dict[str, Any] = {"tz_aware": True, "type_registry": TypeRegistry(fallback_encoder=_storable)}
+        options["datetime_conversion"] = "DATETIME_AUTO"
         defaults = {"serverSelectionTimeoutMS": _CONNECT_MILLISECONDS, "uuidRepresentation": "standard"}
         options |= {name: value for name, value in defaults.items() if name.lower() not in uri.lower()}
         try:

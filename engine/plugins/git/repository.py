@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 from urllib.parse import unquote, urlsplit
 
 from engine.errors import TaskError, did_you_mean
@@ -25,6 +25,7 @@ class GitTask(Task):
     """The address of a repository, and a login to it. Without one, the user's own git settings apply."""
 
     tested_with = "git, with repositories on disk, behind HTTP and behind OpenSSH"
+    obsolete: ClassVar = dict.fromkeys(("kestraUrl", "auth"), "this task works on the workspace, not through an API")
 
     url: Annotated[str, "The repository's address.", NOT_EMPTY]
     username: Annotated[str | None, "The user's name."] = None

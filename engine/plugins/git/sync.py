@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path, PurePosixPath
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
@@ -16,7 +16,6 @@ class MirrorTask(GitTask):
     """Compares a branch with the workspace, which stands for Kestra's own store of flows and files."""
 
     runs_on_owner = True
-    obsolete: ClassVar = dict.fromkeys(("kestraUrl", "auth"), "this task works on the workspace, not through an API")
 
     branch: Annotated[str, "The branch."] = "main"
     dry_run: Annotated[bool, "Say what would change, and change nothing."] = False

@@ -1,9 +1,10 @@
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from uuid import UUID
 
 import pytest
 
-from tests.services.harness import free_port
+from tests.services.harness import find_module, free_port
 from tests.support.data import put_rows
 from tests.support.tasks import failure, outputs, poll, stored_rows
 
@@ -74,3 +75,31 @@ async def test_faults_name_the_cause_and_no_password(workspace, place, mongodb_u
         message = await failure(workspace, "mongodb.Find", **place | {"connection": {"uri": uri}})
         assert cause in message
         assert "wr0ng" not in message
+
+
+@pytest.mark.parametrize("store", [False, True])
+async def test_every_type_of_bson_can_be_read(workspace, place, collection, store):
+    bson, key = find_module("bson"), "00000000-0000-4000-8000-000000000001"
+    collection.insert_one(
+        {
+            "_id": bson.Int64(1),
+            "owner": bson.DBRef("users", bson.ObjectId(ID)),
+            "key": bson.Binary(UUID(key).bytes, 4),
+            "never": bson.DatetimeMS(2**62),
+            "least": bson.MinKey(),
+            "code": bson.Code("f()"),
+        }
+    )
+
+    found = await outputs(workspace, "mongodb.Find", store=store, **place)
+
+    assert (stored_rows(workspace, found["uri"]) if store else found["rows"]) == [
+        {
+            "_id": 1,
+            "owner": {"$ref": "users", "$id": ID},
+            "key": key,
+            "never": 2**62,
+            "least": {"$minKey": 1},
+            "code": "f()",
+        }
+    ]
