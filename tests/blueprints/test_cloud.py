@@ -7,37 +7,14 @@ from zipfile import ZipFile
 
 import pytest
 
-from engine.execution.engine import Engine
-from engine.execution.launch import Launch
-from engine.model.base import Later
-from engine.model.data import to_data
 from tests.services.aws import S3Bucket
 from tests.services.gcp import PROJECT
 from tests.services.harness import find_module
-from tests.support.shared_flows import set_secrets, shared_flow
+from tests.support.shared_flows import set_secrets
 from tests.support.tasks import outputs, stored_rows
 
 POWER_PLANTS = "https://wri-dataportal-prod.s3.amazonaws.com/manual/global_power_plant_database_v_1_3.zip"
 DATASETS = "https://huggingface.co/datasets/kestra/datasets"
-
-
-@pytest.fixture
-def run(workspace):
-    async def to_success(name, replacements=None, *, polled=False, **launch):
-        """With `polled`, the flow's own trigger is polled once, and starts it."""
-        text, event = shared_flow(f"blueprints/{name}", replacements), None
-        if polled:
-            (spec,) = (document := workspace.document(text)).flow.triggers
-            async with Engine(workspace) as engine:
-                context = engine.prepare(document, Launch(**launch)).context(spec)
-                event = await context.resolve(Later(spec.properties)).poll(context)
-        execution = await workspace.run(text, trigger=event and to_data(event.variables), **launch)
-        assert execution.state == "SUCCESS", execution
-        if event:
-            await event.acknowledge()
-        return execution
-
-    return to_success
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ RAW = "https://raw.githubusercontent.com"
 
 
 @pytest.fixture
-def run(workspace, apis):
-    """Runs a blueprint to SUCCESS. Its secrets for addresses lead to /hook, and all others are the models' key."""
+def run(run, workspace, apis):
+    """A blueprint's secrets for addresses lead to /hook, and all others are the models' key."""
 
     async def to_success(name, replacements=None, secrets=None, **launch):
         text = shared_flow(f"blueprints/{name}", replacements)
@@ -22,9 +22,7 @@ def run(workspace, apis):
         for secret in re.findall(r"""secret\(["'](\w+)""", text):
             set_secrets(workspace, **{secret: hook if re.search("WEBHOOK|URL|EVENT|REQUEST", secret) else KEY})
         set_secrets(workspace, **secrets or {})
-        result = await workspace.run(text, **launch)
-        assert result.state == "SUCCESS", result
-        return result
+        return await run(name, replacements, **launch)
 
     return to_success
 
@@ -128,3 +126,18 @@ async def test_a_failure_becomes_a_jira_issue(run, apis, after_failure):
     apis.reply("/rest/api/2/issue", json={"id": "1", "key": "P-1"})
     await run("create-jira-ticket-on-failure", {"your-domain.atlassian.net": apis.url}, **after_failure)
     assert apis.requests[0].json["fields"]["project"] == {"key": "myproject"}
+
+
+async def test_a_graphql_query_is_sent_with_its_token(run, apis):
+    address = {"https://api.github.com/graphql": apis.reply("/graphql", json={"data": {"repository": {}}})}
+    assert (await run("graphql-query-github", address)).outputs_of("get_github_issues")["body"] == {"repository": {}}
+    assert apis.requests[0].headers["Authorization"] == f"Bearer {KEY}"
+
+
+async def test_a_databricks_job_runs_on_a_cluster_of_its_own(run, apis):
+    apis.reply("*", json={"cluster_id": "c1", "job_id": 1, "run_id": 2})
+    apis.replies("/api/2.1/clusters/get", Canned(json={"state": "RUNNING"}), Canned(json={"state": "TERMINATED"}))
+    apis.reply("/api/2.2/jobs/runs/get", json={"state": {"life_cycle_state": "TERMINATED", "result_state": "SUCCESS"}})
+    await run("on-demand-cluster-job", secrets={"DATABRICKS_HOST": apis.url})
+    assert apis.asked("/api/2.2/jobs/create")[0].json["tasks"][0]["existing_cluster_id"] == "c1"
+    assert apis.asked("/api/2.1/clusters/delete")[0].json == {"cluster_id": "c1"}

@@ -3,23 +3,11 @@
 import json
 from base64 import b64encode
 
-import pytest
-
 from engine.model.records import RunOptions
 from tests.support.programs import offer_packages, provide
-from tests.support.shared_flows import set_secrets, shared_flow
+from tests.support.shared_flows import set_secrets
 
 FLOW = "id: sample\nnamespace: {}\ntasks: [{{id: say, type: io.kestra.plugin.core.log.Log, message: hi}}]\n"
-
-
-@pytest.fixture
-def run(workspace):
-    async def to_success(name, replacements=None, **launch):
-        execution = await workspace.run(shared_flow(f"blueprints/{name}", replacements), **launch)
-        assert execution.state == "SUCCESS", execution
-        return execution
-
-    return to_success
 
 
 async def test_hello_world(run):

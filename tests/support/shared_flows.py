@@ -10,9 +10,9 @@ def shared_flow(name, replacements=None):
 
     Each key of `replacements` must occur, so a test never reaches a real host because of a misspelling.
     """
-    path = SHARED / "cases" / f"{name}.yaml"
     if not SHARED.is_dir():
         pytest.skip("the shared cases are not beside this checkout")
+    (path,) = (SHARED / "cases").glob(f"{name}.y*ml")
     text = path.read_text(encoding="utf-8")
     for old, new in (replacements or {}).items():
         assert old in text, f"{name} does not hold {old!r}"

@@ -123,6 +123,7 @@ class OneCommand(DbtTask):
     """One dbt command, with its options as properties."""
 
     command: ClassVar[str]
+    tested_with = "dbt Core with DuckDB for Run, and a stand-in program that checks its arguments for the others"
     profiles_file = ".profile/profiles.yml"
 
     dbt_path: Annotated[str, "The dbt program."] = "./bin/dbt"

@@ -107,3 +107,16 @@ async def test_a_kill_deletes_the_pod(workspace, node, pod_on):
     await kill_when(workspace, node.pods, "kubernetes.core.PodCreate", delete=False, **pod_on(node))
 
     assert all("deletionTimestamp" in pod["metadata"] for pod in node.pods())
+
+
+async def test_a_second_attempt_follows_the_pod_that_is_still_there(workspace, node, pod_on):
+    patience = {
+        "waitUntilRunning": "PT0.01S",
+        "delete": False,
+        "retry": {"type": "constant", "interval": "PT0.01S", "maxAttempts": 2},
+    }
+
+    run = await run_task(workspace, "kubernetes.core.PodCreate", **pod_on(node), **patience)
+
+    assert (len(run.task_run("task").attempts), len(node.pods())) == (2, 1)
+    assert "has not started" in run.task_run("task").error

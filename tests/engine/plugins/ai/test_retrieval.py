@@ -1,12 +1,10 @@
 import json
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from engine.plugins.ai.splitting import DocumentSplitter
 from tests.services.language_models import KEY
-from tests.support.shared_flows import shared_flow
 from tests.support.tasks import failure, outputs, run_task
 
 INGEST = "ai.rag.IngestDocument"
@@ -71,25 +69,3 @@ def test_a_passage_starts_with_the_last_sentences_of_the_one_before():
 def test_passages_fit_their_size_and_lose_no_text(text, size, overlap):
     assert all(0 < len(passage) <= size for passage in split(text, size, overlap % size))
     assert "".join("".join(split(text, size)).split()) == "".join(text.split())
-
-
-@pytest.fixture
-def zoomcamp(workspace, models):
-    workspace.store.kv.set("zoomcamp", "GEMINI_API_KEY", KEY, "STRING")
-    models.answers = ["Filters ✨ and more"]
-
-
-async def test_zoomcamp_chat_logs_the_answer_with_its_emoji(workspace, zoomcamp):
-    run = await workspace.run(shared_flow("tutorials/zoomcamp/10_chat_without_rag"))
-    assert run.outputs_of("chat_without_rag")["textOutput"] == "Filters ✨ and more"
-    assert "❌ Response WITHOUT RAG (no retrieved context):\nFilters ✨ and more" in "\n".join(run.log("log_results"))
-
-
-async def test_zoomcamp_rag_stores_embeddings_and_sends_the_document(workspace, models, zoomcamp):
-    notes = "Kestra 1.1 adds new filters and human tasks."
-    models.server.reply("/kestra-io/docs/refs/heads/main/src/contents/blogs/release-1-1/index.md", notes)
-    flow = shared_flow("tutorials/zoomcamp/11_chat_with_rag", {"https://raw.githubusercontent.com": models.url})
-    run = await workspace.run(flow)
-    assert run.state == "SUCCESS" and "Filters ✨ and more" in "\n".join(run.log("log_results"))
-    assert stored(workspace, "zoomcamp", "11_chat_with_rag-embedding-store") == [notes]
-    assert notes in models.chats[0]["contents"][0]["parts"][0]["text"]

@@ -49,11 +49,14 @@ def site_of(request, workspace, kind):
     if kind == "sftp":
         sshd = request.getfixturevalue("sshd")
         return Site(workspace, "sftp", sshd.address | {"keyfile": sshd.key()}, sshd.files.resolve())
+    if kind == "ftps":
+        server = request.getfixturevalue("ftp_server")(tls="EXPLICIT")
+        return Site(workspace, "ftps", server.login, server.files)
     server = request.getfixturevalue("ftp_server")(without=["MLSD"] if kind == "old ftp" else [])
     return Site(workspace, "ftp", server.login, server.files)
 
 
-@pytest.fixture(params=["local", "sftp", "ftp", "old ftp"])
+@pytest.fixture(params=["local", "sftp", "ftp", "old ftp", "ftps"])
 def site(request, workspace):
     return site_of(request, workspace, request.param)
 

@@ -38,6 +38,7 @@ async def test_a_procedure_is_one_statement_and_gives_each_of_its_results(worksp
     done = await run_task(workspace, "jdbc.mariadb.Queries", sql=sql, **properties)
 
     assert [output["row"] for output in done.outputs["outputs"]] == [{"a": 1}, {"b": 2}]
+    assert (await run_task(workspace, "jdbc.mariadb.Query", sql="CALL p()", **properties)).outputs["row"] == {"a": 1}
 
 
 async def test_load_data_reads_the_input_file_and_no_other(run, workspace, mariadb, tmp_path):

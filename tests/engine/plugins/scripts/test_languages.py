@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.programs import offer_packages, provide
@@ -15,7 +17,7 @@ LANGUAGES = {
     "r": ("Rscript", f"cat('{LINE}')"),
     "julia": ("julia", f'println("""{LINE}""")'),
     "groovy": ("groovy", f"println '{LINE}'"),
-    "go": ("go", f'package main\nimport "fmt"\nfunc main() {{ fmt.Println(`{LINE}`) }}'),
+    "go": ("go", f"package main\nfunc main() {{ println(`{LINE}`) }}"),
     "powershell": ("pwsh", f"Write-Output '{LINE}'"),
 }
 
@@ -26,6 +28,18 @@ async def test_a_script_runs_with_its_languages_program(workspace, language):
     provide(workspace, program)
 
     assert (await outputs(workspace, f"scripts.{language}.Script", script=script))["vars"] == {"said": "hello"}
+
+
+@pytest.mark.parametrize("language", [name for name in LANGUAGES if name != "powershell"])
+async def test_commands_find_their_languages_program(workspace, language):
+    program = LANGUAGES[language][0]
+    provide(workspace, program)
+    asking = {"go": "version", "lua": "-v"}.get(language, "--version")
+
+    execution = await run_task(workspace, f"scripts.{language}.Commands", commands=[f"{program} {asking} 2>&1"])
+
+    assert execution.state == "SUCCESS"
+    assert re.search(r"\d+\.\d+\.\d+", " ".join(execution.log(level="INFO")))
 
 
 @pytest.mark.parametrize("failing", ["Get-Item nothing", "sh -c 'exit 3'"])

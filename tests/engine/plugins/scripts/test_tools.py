@@ -33,7 +33,7 @@ async def test_dbt_gives_each_models_result_and_keeps_its_manifest(workspace):
         inputFiles=PROJECT,
         profiles=PROFILES,
         projectDir="project",
-        commands=["dbt build\n"],
+        commands=["dbt build\n", "touch {{ outputDir }}/report.txt"],
         storeManifest=place,
     )
 
@@ -44,7 +44,7 @@ async def test_dbt_gives_each_models_result_and_keeps_its_manifest(workspace):
         ("test", "warn"),
     ]
     assert any(line.startswith("model.shop.orders: success in") for line in execution.log(level="INFO"))
-    assert sorted(made["outputFiles"]) == ["manifest.json", "run_results.json"]
+    assert sorted(made["outputFiles"]) == ["manifest.json", "report.txt", "run_results.json"]
     assert "model.shop.orders" in workspace.store.kv.get("demo", "manifest").value["nodes"]
 
 
@@ -64,6 +64,26 @@ async def test_an_old_dbt_task_names_the_model_that_failed(workspace):
 
     (result,) = execution.task_run("task").outputs["results"]
     assert (execution.state, result["uniqueId"], result["status"]) == ("FAILED", "model.shop.broken", "error")
+
+
+@pytest.mark.parametrize("kind", ["Build", "Compile", "Deps", "Freshness", "List", "Seed", "Snapshot", "Test"])
+async def test_each_old_dbt_task_runs_its_own_command(workspace, kind):
+    stand_in(workspace, "dbt", 'echo "$@"')
+
+    said = (await run_task(workspace, f"dbt.cli.{kind}", dbtPath="dbt", target="prod")).log(level="INFO")[-1]
+
+    command = "source freshness" if kind == "Freshness" else kind.lower()
+    assert said.startswith(f"--log-format json {command} --profiles-dir")
+    assert said.endswith("--target prod")
+
+
+async def test_a_dbt_cloud_run_that_another_started_is_waited_for(workspace, http_server):
+    http_server.replies("/api/v2/accounts/1/runs/3/", *(Canned(json={"data": {"status": each}}) for each in (3, 10)))
+    login = {"baseUrl": http_server.url, "accountId": "1", "token": "key"}
+
+    await outputs(workspace, "dbt.cloud.CheckStatus", runId=3, pollFrequency="PT0S", **login)
+
+    assert len(http_server.asked("/api/v2/accounts/1/runs/3/")) == 2
 
 
 async def test_a_dbt_cloud_run_is_followed_through_a_passing_fault_to_its_failure(workspace, http_server):

@@ -4,27 +4,15 @@ import io
 import zipfile
 from datetime import UTC, datetime
 
-import pytest
-
 from engine.formats import ion
 from tests.services.harness import find_module
 from tests.support.data import login, run_task
-from tests.support.shared_flows import set_secrets, shared_flow
+from tests.support.shared_flows import set_secrets
 
 DATASETS = "https://huggingface.co/datasets/kestra/datasets"
 ORDERS = (
     "order_id,name,email,product_id,price,quantity,total\n1,Zoë,z@example.org,20,1.5,2,3\n2,Al,a@example.org,9,4,1,4\n"
 )
-
-
-@pytest.fixture
-def run(workspace):
-    async def run(name, replacements=None, **launch):
-        execution = await workspace.run(shared_flow(f"blueprints/{name}", replacements), **launch)
-        assert execution.state == "SUCCESS", execution
-        return execution
-
-    return run
 
 
 def file_of(workspace, execution, task_id):

@@ -1,2 +1,0 @@
-from engine.plugins.common.progress import REPORT_SECONDS as REPORT_SECONDS
-from engine.plugins.common.progress import Progress as Progress

@@ -1,1 +1,0 @@
-from engine.plugins.common.zones import zone_of as zone_of
