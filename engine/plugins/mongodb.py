@@ -14,9 +14,8 @@ from engine.model.plugin import Event, PollingTrigger
 from engine.plugins.common.clients import Remote, RemoteTask
 from engine.plugins.common.fetching import Fetched, FetchType, fetch_rows
 from engine.plugins.common.groups import Grouped
-from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.payloads import as_text, batches, given
 from engine.plugins.common.progress import Progress
-from engine.plugins.common.queues import as_text
 
 Filter = Annotated[Any, "Which documents, as a map or as JSON."]
 WasAcknowledged = Annotated[bool, "Whether the server confirmed the write."]

@@ -13,6 +13,7 @@ from engine.model.base import CREDENTIAL, Between, Model
 from engine.paths import is_file_uri
 from engine.plugins.common.clients import Remote, RemoteTask
 from engine.plugins.common.fetching import items_of, structured
+from engine.plugins.common.payloads import as_text
 from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
@@ -23,7 +24,6 @@ from engine.plugins.common.queues import (
     MessageTrigger,
     Published,
     Received,
-    as_text,
 )
 
 _PORTS = {"tcp": 1883, "mqtt": 1883, "ssl": 8883, "mqtts": 8883, "ws": 80, "wss": 443}

@@ -7,8 +7,8 @@ from engine.model.base import Formerly, Model
 from engine.plugins.aws.bulk import put_all
 from engine.plugins.aws.login import AwsLogin
 from engine.plugins.common.clients import RemoteTask
-from engine.plugins.common.payloads import batches, given
-from engine.plugins.common.queues import Messages, as_text, messages_of
+from engine.plugins.common.payloads import as_text, batches, given
+from engine.plugins.common.queues import Messages, messages_of
 
 _BATCH = 10
 _BATCH_BYTES = 256 * 1024

@@ -9,7 +9,7 @@ from engine.model.base import Model
 from engine.plugins.aws.login import AwsLogin
 from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.fetching import structured
-from engine.plugins.common.queues import as_text
+from engine.plugins.common.payloads import as_text
 
 # A function may run for 15 minutes, and a request that is tried again would run it twice.
 _PATIENCE = {"read_timeout": 16 * 60, "retries": {"total_max_attempts": 1}, "tcp_keepalive": True}

@@ -9,7 +9,7 @@ from engine.execution.context import RunContext
 from engine.model.base import NOT_NEGATIVE, Between, Model
 from engine.plugins.aws.login import AwsLogin
 from engine.plugins.common.clients import RemoteTask
-from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.payloads import as_text, batches, given
 from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
@@ -21,7 +21,6 @@ from engine.plugins.common.queues import (
     Published,
     Received,
     SerdeType,
-    as_text,
     messages_of,
 )
 

@@ -9,6 +9,7 @@ from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import Model
 from engine.paths import is_file_uri
+from engine.plugins.common.groups import Group
 from engine.plugins.common.progress import Progress
 
 FetchType = Literal["STORE", "FETCH", "FETCH_ONE", "NONE"]
@@ -22,6 +23,21 @@ class Fetched(Model):
     rows: Annotated[list[dict[str, Any]] | None, "The rows, with FETCH."] = None
     uri: Annotated[str | None, "The Ion file of the rows, with STORE."] = None
     size: Annotated[int | None, "How many rows were fetched."] = None
+
+
+class Fetching(Group):
+    """What to keep of a query's rows, in today's words or the old ones."""
+
+    __slots__ = ()
+
+    fetch_type: Annotated[FetchType, FETCH_DOC] = "NONE"
+    fetch: Annotated[bool, "The old way to write fetchType: FETCH."] = False
+    fetch_one: Annotated[bool, "The old way to write fetchType: FETCH_ONE."] = False
+    store: Annotated[bool, "The old way to write fetchType: STORE."] = False
+
+    @property
+    def fetching(self) -> FetchType:
+        return "FETCH" if self.fetch else "FETCH_ONE" if self.fetch_one else "STORE" if self.store else self.fetch_type
 
 
 def fetch_rows(context: RunContext, rows: Iterable[dict[str, Any]], fetching: FetchType) -> Fetched:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from engine.execution.context import RunContext
+from engine.expressions import to_json
+from engine.model.data import to_data
 
 T = TypeVar("T")
 
@@ -11,6 +13,11 @@ T = TypeVar("T")
 def given(entries: Mapping[str, Any] = {}, /, **more: Any) -> dict[str, Any]:
     """The entries that are set. Services refuse null and empty values where they would accept none."""
     return {key: value for key, value in {**entries, **more}.items() if value not in (None, [], {})}
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and any other value as JSON."""
+    return value if isinstance(value, str) else to_json(to_data(value), keep_nulls=True)
 
 
 def batches(

@@ -13,9 +13,8 @@ from msgspec import Struct, structs
 
 from engine.errors import FlowdeckError, TaskError
 from engine.execution.context import RunContext, in_thread
-from engine.expressions import parse_json, to_json
+from engine.expressions import parse_json
 from engine.model.base import POSITIVE, Model
-from engine.model.data import to_data
 from engine.model.models import model_shape
 from engine.model.pending import Mismatch
 from engine.model.plugin import Event, PollingTrigger, RealtimeTrigger
@@ -63,11 +62,6 @@ class Counted(Model):
 class MessagesCounted(Model):
     messages_count: Annotated[int, "How many messages were taken."]
     uri: Annotated[str, "The Ion file of them."]
-
-
-def as_text(value: Any) -> str:
-    """Text as it is, and any other value as JSON."""
-    return value if isinstance(value, str) else to_json(to_data(value), keep_nulls=True)
 
 
 def messages_of(context: RunContext, source: Any, model: type[Model]) -> Iterator[Any]:

@@ -10,7 +10,7 @@ from engine.limits import MIB
 from engine.model.base import Model
 from engine.plugins.common.clients import REQUEST_CHECK, RemoteTask
 from engine.plugins.common.jobs import pause
-from engine.plugins.common.payloads import batches, given
+from engine.plugins.common.payloads import as_text, batches, given
 from engine.plugins.common.queues import (
     Batching,
     BatchTrigger,
@@ -22,7 +22,6 @@ from engine.plugins.common.queues import (
     Published,
     Received,
     SerdeType,
-    as_text,
     messages_of,
 )
 from engine.plugins.gcp.login import GcpLogin

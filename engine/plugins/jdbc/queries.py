@@ -11,7 +11,7 @@ from engine.errors import TaskError
 from engine.execution.context import RunContext, in_thread
 from engine.model.base import POSITIVE, Code, Later, Model
 from engine.model.plugin import Event, PollingTrigger, Task
-from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, too_many_rows
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, Fetching, FetchType, too_many_rows
 from engine.plugins.common.groups import Grouped
 from engine.plugins.common.progress import Progress
 from engine.plugins.common.zones import TimeZoneId
@@ -22,23 +22,15 @@ from engine.plugins.jdbc.session import Result, drain
 AfterSql = Annotated[Later[str] | None, "A statement to run after the query, in the same transaction.", Code("sql")]
 
 
-class Script(Login):
+class Script(Fetching, Login):
     """SQL, and what to keep of its results."""
 
     __slots__ = ()
 
     sql: Annotated[Later[str], "The SQL to run.", Code("sql")]
     parameters: Annotated[dict[str, Any], "The values to bind to each :name in the SQL."] = {}
-    fetch_type: Annotated[FetchType, FETCH_DOC] = "NONE"
     fetch_size: Annotated[int, "The most rows to hold in memory while they stream.", POSITIVE] = 10_000
     time_zone_id: TimeZoneId = None
-    fetch: Annotated[bool, "The old way to write fetchType: FETCH."] = False
-    fetch_one: Annotated[bool, "The old way to write fetchType: FETCH_ONE."] = False
-    store: Annotated[bool, "The old way to write fetchType: STORE."] = False
-
-    @property
-    def fetching(self) -> FetchType:
-        return "FETCH" if self.fetch else "FETCH_ONE" if self.fetch_one else "STORE" if self.store else self.fetch_type
 
     async def runner(self, context: RunContext) -> "Runner":
         settings = self.settings(context, self.time_zone_id, self.fetch_size)

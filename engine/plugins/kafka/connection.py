@@ -12,7 +12,7 @@ from engine.expressions.values import describe, to_json
 from engine.model.base import Lacking
 from engine.model.data import to_data
 from engine.plugins.common.clients import Remote
-from engine.plugins.common.queues import as_text
+from engine.plugins.common.payloads import as_text
 
 Serde = Annotated[
     Literal[

@@ -10,8 +10,8 @@ from engine.model.data import new_id
 from engine.model.times import parse_instant
 from engine.plugins.common.clients import RemoteTask
 from engine.plugins.common.fetching import items_of
-from engine.plugins.common.payloads import given
-from engine.plugins.common.queues import Messages, Published, as_text
+from engine.plugins.common.payloads import as_text, given
+from engine.plugins.common.queues import Messages, Published
 from engine.plugins.kafka.connection import REQUEST_SECONDS, Cluster, Serde, serialize
 
 # The Java client's, so that a key lands in the same partition as it does from Kestra.

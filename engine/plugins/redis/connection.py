@@ -8,7 +8,7 @@ from engine.execution.context import RunContext
 from engine.expressions import parse_json
 from engine.model.base import CREDENTIAL
 from engine.plugins.common.clients import Remote, RemoteTask
-from engine.plugins.common.queues import as_text
+from engine.plugins.common.payloads import as_text
 
 Key = Annotated[str, "The key."]
 

@@ -9,7 +9,7 @@ from engine.execution.context import RunContext
 from engine.model.base import Code, Model
 from engine.model.plugin import Event, PollingTrigger
 from engine.plugins.common.clients import RemoteTask
-from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
+from engine.plugins.common.fetching import FETCH_DOC, Fetched, Fetching, fetch_rows
 from engine.plugins.common.groups import Grouped
 from engine.plugins.common.payloads import given
 from engine.plugins.gcp.bigquery.jobs import Labels, Writing, count, job_labels, milliseconds, table_reference
@@ -26,14 +26,10 @@ class Answered(Fetched):
     destination_table: Annotated[TableName | None, "The table, perhaps a temporary one, that holds the result."] = None
 
 
-class Querying(Writing):
+class Querying(Fetching, Writing):
     __slots__ = ()
 
     sql: Annotated[str, "The query or script.", Code("sql")]
-    fetch_type: Annotated[FetchType, FETCH_DOC] = "NONE"
-    fetch: Annotated[bool, "The old way to write fetchType: FETCH."] = False
-    fetch_one: Annotated[bool, "The old way to write fetchType: FETCH_ONE."] = False
-    store: Annotated[bool, "The old way to write fetchType: STORE."] = False
     legacy_sql: Annotated[bool, "The query is in legacy SQL."] = False
     use_legacy_sql: Annotated[bool, "The same as legacySql."] = False
     destination_table: Annotated[str | None, "A table to write the result to, as project.dataset.table."] = None
@@ -69,10 +65,7 @@ class Querying(Writing):
             slot_millis="total.slot.ms",
             cache_hit="cache.hit",
         )
-        fetching: FetchType = (
-            "FETCH" if self.fetch else "FETCH_ONE" if self.fetch_one else "STORE" if self.store else self.fetch_type
-        )
-        fetched = Fetched()
+        fetching, fetched = self.fetching, Fetched()
         if fetching != "NONE" and not self.dry_run:
             most = 1 if fetching == "FETCH_ONE" else None
             result = job.result(page_size=self.max_results, max_results=most, job_retry=None, **self.patience)
