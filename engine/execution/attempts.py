@@ -1,12 +1,13 @@
 """Trying a runnable task: rendering, the timeout, the cache and retries."""
 
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from pathlib import Path
 from typing import Any
 
 from engine import limits
 from engine.errors import LimitError, TaskError
 from engine.execution.context import RunContext, explain
-from engine.execution.placement import is_remote, why_local
+from engine.execution.placement import group_of, is_remote, why_local
 from engine.model.base import Later
 from engine.model.data import to_data
 from engine.model.options import RetryPolicy
@@ -102,7 +103,7 @@ async def _outputs(context: RunContext, spec: TaskSpec, remote: bool) -> dict[st
         cache = TaskCache(context, spec)
         if (cached := cache.get()) is not None:
             return cached
-    if (spec.options.worker_group or context.flow.worker_group) and not remote:
+    if not remote and group_of(spec, context.flow):
         context.log.info(why_local(spec))
     outputs = await (context.run.engine.workers.run(context, spec) if remote else perform(context, spec))
     if cache and context.end_state is None:
@@ -137,8 +138,6 @@ async def _work(context: RunContext, spec: TaskSpec) -> dict[str, Any]:
 
 
 def _store_log_file(context: RunContext) -> str:
-    from pathlib import Path
-
     file, context.log.file = context.log.file, None
     assert file is not None
     file.close()

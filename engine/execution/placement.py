@@ -1,9 +1,17 @@
 """Whether a task runs in its execution's own process, or on a remote worker."""
 
 from engine.model.flow import Flow
+from engine.model.options import WorkerGroup
 from engine.model.plugin import Task
 from engine.model.specs import TaskSpec
 from engine.workspace.settings import Settings
+
+
+def group_of(spec: TaskSpec, flow: Flow) -> WorkerGroup | None:
+    for holder in (spec.options, flow):
+        if group := holder.worker_group or (holder.worker_selector and holder.worker_selector.group()):
+            return group
+    return None
 
 
 def is_remote(spec: TaskSpec, flow: Flow, settings: Settings) -> bool:
@@ -11,7 +19,7 @@ def is_remote(spec: TaskSpec, flow: Flow, settings: Settings) -> bool:
         return False
     is_script = spec.kind is not None and "task_runner" in spec.kind.__struct_fields__
     is_sent_anyway = settings.dispatch == "all" or (settings.dispatch == "scripts" and is_script)
-    return is_sent_anyway or bool(spec.options.worker_group or flow.worker_group)
+    return is_sent_anyway or group_of(spec, flow) is not None
 
 
 def why_local(spec: TaskSpec) -> str:

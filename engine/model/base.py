@@ -65,6 +65,9 @@ CREDENTIAL = Marker("credential")
 VERBATIM = Marker("verbatim")
 """The value is never rendered."""
 
+SAVED_WITHOUT = Marker("saved without")
+"""The property is required, but Kestra saves a flow that lacks it, so that is only a warning until the task runs."""
+
 
 class Formerly(Struct, frozen=True):
     """Another spelling of a property. `portable` is false if Kestra itself refuses that spelling."""

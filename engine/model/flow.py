@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from engine.model.base import NOT_EMPTY, POSITIVE, Formerly, Later, Model
 from engine.model.inputs import Input, ValueType
-from engine.model.options import DOTTED_ID, NAMESPACE, USER_LABELS, Labels, Retry, WorkerGroup
+from engine.model.options import DOTTED_ID, NAMESPACE, USER_LABELS, Labels, Retry, WorkerGroup, WorkerSelector
 from engine.model.plugin import Condition
 from engine.model.specs import TaskSpec, TriggerSpec
 
@@ -72,7 +72,7 @@ class Listener(Model):
 class Flow(Model):
     """Tasks, with their inputs and triggers."""
 
-    unsupported = ("quotas", "workerSelector")
+    unsupported = ("quotas",)
     obsolete = {
         "extend": "it describes a blueprint in Kestra's catalogue",
         "revision": "each change of the text makes a new revision",
@@ -100,6 +100,7 @@ class Flow(Model):
     retry: Annotated[Retry | None, "The retry policy of tasks that have none."] = None
     sla: Annotated[list[MaxDurationSla | AssertionSla], "Promises about each execution."] = []
     worker_group: Annotated[WorkerGroup | None, "The worker group of tasks that name none."] = None
+    worker_selector: Annotated[WorkerSelector | None, "Kestra 2.0's way to name that group."] = None
     disabled: Annotated[bool, "Refuse to run, and fire no trigger."] = False
 
     @property

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Union, get_args, get_
 from msgspec import Struct, structs
 
 from engine.errors import FlowdeckError, did_you_mean
-from engine.model.base import CREDENTIAL, VERBATIM, Between, Checked, Code, Formerly, Lacking, Later
+from engine.model.base import CREDENTIAL, SAVED_WITHOUT, VERBATIM, Between, Checked, Code, Formerly, Lacking, Later
 from engine.model.nodes import Mapping, Node, Scalar
-from engine.model.pending import BROKEN, Mismatch, Pending, PendingModel
+from engine.model.pending import BROKEN, Absent, Mismatch, Pending, PendingModel
 from engine.model.shapes import (
     SCALARS,
     AnyShape,
@@ -40,6 +40,7 @@ class Field:
         notes = _notes_on(info.type)
         self.doc: str = next((note for note in notes if isinstance(note, str)), "")
         self.credential = CREDENTIAL in notes
+        self.is_saved_without = SAVED_WITHOUT in notes
         self.former_names = {note.name: note for note in notes if isinstance(note, Formerly)}
         self.language = next((note.language for note in notes if isinstance(note, Code)), None)
 
@@ -106,6 +107,8 @@ class ModelShape(Shape):
         for field in self.required:
             if field.name not in values:
                 reader.report_missing(field, node)
+                if field.is_saved_without:
+                    values[field.name] = Absent(field.key)
         return values
 
     def assemble(self, values: dict[str, Any], node: Mapping, reader: "Reader") -> Any:

@@ -2,9 +2,9 @@
 
 import re
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
-from engine.model.base import NOT_NEGATIVE, POSITIVE, Checked, Formerly, Later, Model
+from engine.model.base import NOT_NEGATIVE, POSITIVE, VERBATIM, Checked, Formerly, Later, Model
 from engine.model.pending import Mismatch
 from engine.model.plugin import Condition
 from engine.model.records import Level, State
@@ -108,9 +108,24 @@ class RandomRetry(RetryPolicy, tag="random"):
 Retry = ConstantRetry | ExponentialRetry | RandomRetry
 
 
+Fallback = Annotated[Literal["WAIT", "FAIL", "CANCEL"], "What to do while the group has no worker."]
+
+
 class WorkerGroup(Model):
     key: Annotated[Later[str] | None, "The name of the group of workers."] = None
-    fallback: Annotated[Literal["WAIT", "FAIL", "CANCEL"], "What to do while the group has no worker."] = "WAIT"
+    fallback: Fallback = "WAIT"
+
+
+class WorkerSelector(Model):
+    tags: Annotated[list[str], "The tags that name the group of workers.", VERBATIM] = []
+    match: Annotated[
+        Literal["ALL", "ANY"], "The group is named by all the tags, sorted and joined by +, or by the first.", VERBATIM
+    ] = "ALL"
+    fallback: Annotated[Fallback, VERBATIM] = "FAIL"
+
+    def group(self) -> WorkerGroup | None:
+        tags = sorted(self.tags) if self.match == "ALL" else self.tags[:1]
+        return WorkerGroup(key=Later("+".join(tags)), fallback=self.fallback) if tags else None
 
 
 class TaskCache(Model):
@@ -119,7 +134,7 @@ class TaskCache(Model):
 
 
 class CommonOptions(Model):
-    unsupported = ("version", "workerSelector")
+    unsupported: ClassVar[tuple[str, ...]] = ("version",)
     obsolete = {"assets": "only Kestra's Enterprise Edition keeps a catalogue of assets"}
 
     id: Annotated[str, "A name that is unique in the flow.", TASK_ID]
@@ -132,6 +147,7 @@ class CommonOptions(Model):
 class TaskOptions(CommonOptions):
     log_to_file: Annotated[bool, "Send the log to a stored file instead."] = False
     worker_group: Annotated[WorkerGroup | None, "Run on a remote worker of this group."] = None
+    worker_selector: Annotated[WorkerSelector | None, "Kestra 2.0's way to name a worker group."] = None
     retry: Annotated[Retry | None, "Try again after a failure. On a flowable, it applies to each child."] = None
     timeout: Annotated[Later[timedelta] | None, "Fail an attempt that takes longer than this."] = None
     run_if: Annotated[Later[str] | None, "Skip the task unless this is true.", Formerly("when")] = None
@@ -141,7 +157,7 @@ class TaskOptions(CommonOptions):
 
 
 class TriggerOptions(CommonOptions):
-    unsupported = ("logToFile", "workerGroup")
+    unsupported = ("logToFile", "workerGroup", "workerSelector")
 
     fail_on_trigger_error: Annotated[bool, "Record a FAILED execution when a poll fails."] = False
     labels: Annotated[Later[Labels] | None, "Labels for the executions that it starts.", USER_LABELS] = None

@@ -72,6 +72,13 @@ class PendingCall(Pending):
         return self.function(self.argument.resolve(renderer))
 
 
+class Absent(Pending):
+    key: str
+
+    def resolve(self, renderer: Renderer) -> Any:
+        raise FlowdeckError(f'"{self.key}" is missing')
+
+
 class _Broken(Pending):
     def resolve(self, renderer: Renderer) -> Any:
         raise FlowdeckError("this part of the flow is not valid", hint="see why with: flowdeck validate")

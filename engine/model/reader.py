@@ -65,7 +65,8 @@ class Reader:
         if not is_misspelt:
             message = f'{self._subject(node)} needs "{field.key}"'
             hint = f"{field.key}: {field.doc.removesuffix('.')}" if field.doc else None
-            self.report("error", "missing-property", message, anchor_of(node), hint)
+            severity: Severity = "warning" if field.is_saved_without else "error"
+            self.report(severity, "missing-property", message, anchor_of(node), hint)
 
     def report_unknown_key(self, key: Scalar, shape: ModelShape, beside: ModelShape | None) -> None:
         kind = shape.tag.rpartition(".")[2] or (f'"{self.path[-1]}"' if self.path else "a flow")

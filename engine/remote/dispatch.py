@@ -13,6 +13,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from engine.errors import TaskError
 from engine.execution.attempts import open_attempt
 from engine.execution.context import RunContext, in_thread
+from engine.execution.placement import group_of
 from engine.model.options import WorkerGroup
 from engine.model.records import State
 from engine.model.specs import TaskSpec
@@ -43,7 +44,7 @@ class TemporalWorkers:
         self._watched = 0
 
     async def run(self, context: RunContext, spec: TaskSpec) -> dict[str, Any]:
-        group = spec.options.worker_group or context.flow.worker_group or WorkerGroup()
+        group = group_of(spec, context.flow) or WorkerGroup()
         queue = (group.key and context.resolve(group.key)) or context.settings.default_group
         async with self._connecting:
             client = self._client = self._client or await temporal.connect(self._workspace)

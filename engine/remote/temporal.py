@@ -9,6 +9,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError, TLSConfig
 
 from engine.errors import FlowdeckError
+from engine.execution.placement import group_of
 from engine.workspace import Workspace
 
 ACTIVITY = "flowdeck.task.v1"
@@ -59,7 +60,7 @@ async def census(workspace: Workspace) -> dict[str, list[str]]:
     groups = set() if workspace.settings.dispatch == "groups" else {workspace.settings.default_group}
     for file in workspace.flows.scan():
         document = workspace.flows.load(file.path)
-        for group in (document.flow.worker_group, *(spec.options.worker_group for spec in document.tasks)):
+        for group in (group_of(spec, document.flow) for spec in document.tasks):
             if group and group.key and isinstance(group.key.value, str):
                 groups.add(group.key.value)
     client = await connect(workspace)

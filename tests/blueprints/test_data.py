@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from engine.formats import ion
 from tests.services.harness import find_module
-from tests.support.data import login, run_task
+from tests.support.data import login, outcome_of
 from tests.support.shared_flows import set_secrets
 
 DATASETS = "https://huggingface.co/datasets/kestra/datasets"
@@ -122,7 +122,7 @@ async def test_extract_load_mysql(run, workspace, http_server, mariadb):
 async def test_snowflake_query(run, workspace, snowflake):
     sample = "CREATE DATABASE snowflake_sample_data; CREATE SCHEMA snowflake_sample_data.tpch_sf1;"
     sample += "CREATE TABLE snowflake_sample_data.tpch_sf1.customer AS SELECT 'Ann' AS c_name"
-    await run_task(workspace, "jdbc.snowflake.Queries", sql=sample, transaction=False, **login(snowflake))
+    await outcome_of(workspace, "jdbc.snowflake.Queries", sql=sample, transaction=False, **login(snowflake))
     set_secrets(workspace, SNOWFLAKE_PASSWORD=snowflake.password)
     database = {"jdbc:snowflake://accountID.snowflakecomputing.com?warehouse=COMPUTE_WH": snowflake.url}
 

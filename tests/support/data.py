@@ -44,12 +44,12 @@ def flow_of(*tasks, triggers=()):
     )
 
 
-async def run_tasks(workspace, *tasks):
+async def outcome_of_last(workspace, *tasks):
     return Outcome(workspace, await workspace.run(flow_of(*tasks)))
 
 
-async def run_task(workspace, kind, /, **properties):
-    return await run_tasks(workspace, {"type": kind, **properties})
+async def outcome_of(workspace, kind, /, **properties):
+    return await outcome_of_last(workspace, {"type": kind, **properties})
 
 
 def problems_of(kind, /, **properties):

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 
 class Lacks(Struct):
-    """`properties` are listed by holder: a type, or "flow", "input", "trigger", "script" or "http" options."""
+    """`properties` are listed by holder: a type, or "flow", "task", "input", "trigger", "script" or "http" options."""
 
     types: dict[str, str]
     properties: dict[str, dict[str, str]]
@@ -18,6 +18,7 @@ _TO_LOOP = (
 _TO_FILES = 'use "inputFiles" and "outputFiles" on the script or the WorkingDirectory'
 _TO_SCRIPTS = "use the Commands or Script task of that language, with the Process runner"
 _COPY_DEFAULTS = "copy the values onto each task that they match; a forced value replaces the task's own"
+_TO_SELECTOR = 'use "workerSelector", with the key as its one tag'
 _TO_PRECONDITIONS = 'use "preconditions", with "flows" and "timeWindow"'
 
 LACKING = {
@@ -42,7 +43,9 @@ LACKING = {
                 "pluginDefaults": _COPY_DEFAULTS,
                 "taskDefaults": _COPY_DEFAULTS,
                 "listeners": 'use "afterExecution" tasks with "runIf"',
+                "workerGroup": _TO_SELECTOR,
             },
+            "task": {"workerGroup": _TO_SELECTOR},
             "script": {"docker": 'use "containerImage", and move the other keys to a Docker "taskRunner"'},
             "http": {
                 "connectTimeout": 'write it under "timeout"',
@@ -66,6 +69,7 @@ LACKING = {
             "core.trigger.McpToolTrigger": "use a Webhook trigger",
         },
         properties={
+            **{holder: {"workerSelector": 'use "workerGroup"'} for holder in ("flow", "task")},
             "input": {"jsonSchema": 'test the value under "checks"'},
             "trigger": {"when": 'use "conditions", with one of the type io.kestra.plugin.core.condition.Expression'},
             **{

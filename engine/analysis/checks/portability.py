@@ -90,6 +90,7 @@ class _Check:
         ):
             yield from self._keys(options, "http")
         if isinstance(spec, TaskSpec):
+            yield from self._keys(node, "task")
             yield from self._keys(node, "script") if "taskRunner" in _fields(spec) else ()
             if self.target == "1.3" and (key := node.keys.get("when")):
                 yield self._lacks('"when" on a task', key, 'write "runIf"', replacement(key, "runIf", safe=True))

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
-from engine.model.base import CREDENTIAL, NOT_EMPTY, POSITIVE, Between, Code
+from engine.model.base import CREDENTIAL, NOT_EMPTY, POSITIVE, SAVED_WITHOUT, Between, Code
 from engine.model.plugin import Task
 from engine.plugins.common.groups import Grouped
 from engine.plugins.notifications.letters import Attachment, Letter, contents_of, mailboxes, one_line
@@ -18,7 +18,7 @@ class MailServer(Task):
 
     tested_with = "a real SMTP server (aiosmtpd), with TLS and STARTTLS"
 
-    host: Annotated[str, "The SMTP server.", NOT_EMPTY]
+    host: Annotated[str, "The SMTP server.", NOT_EMPTY, SAVED_WITHOUT]
     port: Annotated[int | None, "By default 465 for SMTPS, 25 for SMTP, and otherwise 587.", Between(1, 65535)] = None
     username: Annotated[str | None, "The user to log in as."] = None
     password: Annotated[str | None, "The user's password.", CREDENTIAL] = None

@@ -3,14 +3,14 @@ import io
 import tarfile
 import zipfile
 
-from tests.support.data import problems_of, run_task
+from tests.support.data import outcome_of, problems_of
 
 
 async def test_a_file_is_compressed_and_restored_under_its_name(workspace):
-    packed = await run_task(
+    packed = await outcome_of(
         workspace, "compress.FileCompress", from_=workspace.put("a,b\n", "x.csv"), compression="GZIP"
     )
-    restored = await run_task(workspace, "compress.FileDecompress", from_=packed.outputs["uri"], compression="GZIP")
+    restored = await outcome_of(workspace, "compress.FileDecompress", from_=packed.outputs["uri"], compression="GZIP")
 
     assert gzip.decompress(packed.path().read_bytes()) == b"a,b\n"
     assert (restored.path().name, restored.text()) == ("x.csv", "a,b\n")
@@ -23,8 +23,8 @@ async def test_an_archive_holds_each_file_under_its_name(workspace):
         {"algorithm": "TAR", "compression": "GZIP"},
     )
 
-    packed = await run_task(workspace, "compress.ArchiveCompress", from_=files, **kind)
-    unpacked = await run_task(workspace, "compress.ArchiveDecompress", from_=packed.outputs["uri"], **kind)
+    packed = await outcome_of(workspace, "compress.ArchiveCompress", from_=files, **kind)
+    unpacked = await outcome_of(workspace, "compress.ArchiveDecompress", from_=packed.outputs["uri"], **kind)
 
     with tarfile.open(packed.path()) as tar:
         assert tar.getnames() == list(files)
@@ -39,7 +39,7 @@ async def test_nothing_is_stored_from_an_archive_that_is_refused(workspace):
         archive.writestr("good", "1")
         archive.writestr("../bad", "2")
 
-    failed = await run_task(
+    failed = await outcome_of(
         workspace, "compress.ArchiveDecompress", from_=workspace.put(content.getvalue()), algorithm="ZIP"
     )
 

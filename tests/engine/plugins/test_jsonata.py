@@ -4,13 +4,13 @@ from decimal import Decimal
 import pytest
 
 from tests.services.harness import find_module
-from tests.support.data import put_rows, run_task
+from tests.support.data import outcome_of, put_rows
 
 
 @pytest.fixture
 def run(workspace):
     find_module("jsonata")
-    return lambda name, **properties: run_task(workspace, f"transform.jsonata.Transform{name}", **properties)
+    return lambda name, **properties: outcome_of(workspace, f"transform.jsonata.Transform{name}", **properties)
 
 
 async def test_a_value_is_transformed(run):

@@ -15,6 +15,13 @@ async def test_without_temporal_a_grouped_task_runs_here_and_says_so(workspace):
     assert "no Temporal server is set" in execution.log("a", "INFO")[0]
 
 
+async def test_a_selectors_tags_name_its_group_which_must_have_a_worker(team, workspace):
+    execution = await workspace.run(flow(returns("a"), workerSelector={"tags": ["linux", "gpu"]}))
+
+    assert execution.state == "FAILED"
+    assert "gpu+linux" in execution.error
+
+
 async def test_a_worker_sees_what_the_owner_would_and_temporal_sees_no_secret(team, workspace):
     from temporalio.client import Client
 

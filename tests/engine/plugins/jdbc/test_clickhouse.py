@@ -3,13 +3,13 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.data import login, put_rows, run_task
+from tests.support.data import login, outcome_of, put_rows
 from tests.support.workspace import eventually
 
 
 @pytest.fixture
 def run(workspace, clickhouse):
-    return lambda name, **properties: run_task(workspace, f"jdbc.clickhouse.{name}", **login(clickhouse) | properties)
+    return lambda name, **properties: outcome_of(workspace, f"jdbc.clickhouse.{name}", **login(clickhouse) | properties)
 
 
 async def test_rows_go_in_and_come_back_with_their_types(run, workspace, clickhouse):

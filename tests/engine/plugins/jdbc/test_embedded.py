@@ -4,7 +4,7 @@ from decimal import Decimal
 import pytest
 
 from tests.services.harness import find_module
-from tests.support.data import run_task
+from tests.support.data import outcome_of
 
 
 @pytest.fixture(params=["duckdb", "sqlite"])
@@ -17,20 +17,20 @@ def product(request):
 @pytest.fixture
 def duckdb(workspace):
     find_module("duckdb")
-    return lambda name, **properties: run_task(workspace, f"jdbc.duckdb.{name}", **properties)
+    return lambda name, **properties: outcome_of(workspace, f"jdbc.duckdb.{name}", **properties)
 
 
 async def test_only_statements_that_return_rows_have_an_output(workspace, product):
     sql = "CREATE TABLE t (n int, s text); INSERT INTO t VALUES (:n, :s || ':n'); SELECT * FROM t"
 
-    done = await run_task(workspace, f"jdbc.{product}.Queries", sql=sql, parameters={"n": 1, "s": "';"}, fetch=True)
+    done = await outcome_of(workspace, f"jdbc.{product}.Queries", sql=sql, parameters={"n": 1, "s": "';"}, fetch=True)
 
     assert done.outputs["outputs"] == [{"rows": [{"n": 1, "s": "';:n"}], "size": 1}]
 
 
 async def test_a_named_database_lasts_in_the_workspace_and_a_failure_changes_nothing(workspace, product):
     def run(name, sql):
-        return run_task(workspace, f"jdbc.{product}.{name}", url=f"jdbc:{product}:shop.db", sql=sql, fetch=True)
+        return outcome_of(workspace, f"jdbc.{product}.{name}", url=f"jdbc:{product}:shop.db", sql=sql, fetch=True)
 
     await run("Query", "CREATE TABLE t AS SELECT 1 n")
     failed = await run("Queries", "DELETE FROM t;\nSELECT * FROM nope")
@@ -41,11 +41,11 @@ async def test_a_named_database_lasts_in_the_workspace_and_a_failure_changes_not
 
 async def test_a_stored_database_is_worked_on_as_a_copy(workspace, product):
     kind, given = f"jdbc.{product}.Queries", {"duckdb": "databaseUri", "sqlite": "sqliteFile"}[product]
-    made = await run_task(workspace, kind, sql="CREATE TABLE t AS SELECT 1 n", outputDbFile=True)
+    made = await outcome_of(workspace, kind, sql="CREATE TABLE t AS SELECT 1 n", outputDbFile=True)
     database = {given: made.outputs["databaseUri"]}
 
-    await run_task(workspace, kind, sql="DELETE FROM t", **database)
-    done = await run_task(workspace, kind, sql="SELECT n FROM t", fetchOne=True, **database)
+    await outcome_of(workspace, kind, sql="DELETE FROM t", **database)
+    done = await outcome_of(workspace, kind, sql="SELECT n FROM t", fetchOne=True, **database)
 
     assert done.outputs["outputs"][0]["row"] == {"n": 1}
 
@@ -54,10 +54,10 @@ async def test_a_timeout_interrupts_the_query(workspace, product):
     endless = "WITH RECURSIVE t(n) AS (SELECT 1 UNION ALL SELECT 1 FROM t) SELECT count(*) FROM t"
     url = f"jdbc:{product}:shop.db"
 
-    failed = await run_task(
+    failed = await outcome_of(
         workspace, f"jdbc.{product}.Queries", url=url, sql=f"CREATE TABLE a (n int); {endless}", timeout="PT0.5S"
     )
-    again = await run_task(workspace, f"jdbc.{product}.Query", url=url, sql="CREATE TABLE a (n int)")
+    again = await outcome_of(workspace, f"jdbc.{product}.Query", url=url, sql="CREATE TABLE a (n int)")
 
     assert ("timed out" in failed.error, again.error) == (True, None)
 

@@ -3,12 +3,12 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.data import login, put_rows, run_task
+from tests.support.data import login, outcome_of, put_rows
 
 
 @pytest.fixture
 def run(workspace, mariadb):
-    return lambda name, **properties: run_task(workspace, f"jdbc.mysql.{name}", **login(mariadb) | properties)
+    return lambda name, **properties: outcome_of(workspace, f"jdbc.mysql.{name}", **login(mariadb) | properties)
 
 
 async def test_values_are_bound_and_come_back_with_their_types(run):
@@ -35,10 +35,10 @@ async def test_a_procedure_is_one_statement_and_gives_each_of_its_results(worksp
     properties = login(mariadb) | {"url": mariadb.url.replace("mysql", "mariadb"), "fetchType": "FETCH_ONE"}
     sql = "CREATE PROCEDURE p() BEGIN SELECT 1 a UNION SELECT 9; SELECT 2 b; END; CALL p()"
 
-    done = await run_task(workspace, "jdbc.mariadb.Queries", sql=sql, **properties)
+    done = await outcome_of(workspace, "jdbc.mariadb.Queries", sql=sql, **properties)
 
     assert [output["row"] for output in done.outputs["outputs"]] == [{"a": 1}, {"b": 2}]
-    assert (await run_task(workspace, "jdbc.mariadb.Query", sql="CALL p()", **properties)).outputs["row"] == {"a": 1}
+    assert (await outcome_of(workspace, "jdbc.mariadb.Query", sql="CALL p()", **properties)).outputs["row"] == {"a": 1}
 
 
 async def test_load_data_reads_the_input_file_and_no_other(run, workspace, mariadb, tmp_path):

@@ -5,12 +5,12 @@ import pytest
 
 from engine import limits
 from tests.services.harness import free_port
-from tests.support.data import login, put_rows, run_task
+from tests.support.data import login, outcome_of, put_rows
 
 
 @pytest.fixture
 def run(workspace, postgres):
-    return lambda name, **properties: run_task(workspace, f"jdbc.postgresql.{name}", **login(postgres) | properties)
+    return lambda name, **properties: outcome_of(workspace, f"jdbc.postgresql.{name}", **login(postgres) | properties)
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ async def test_the_url_can_carry_the_login_and_the_schema(workspace, postgres):
     postgres.query("CREATE SCHEMA sales")
     url = f"{postgres.url}?user=test&password={postgres.password}&currentSchema=sales&tcpNoDelay=true"
 
-    done = await run_task(workspace, "jdbc.postgresql.Query", url=url, sql="SELECT current_schema s", fetchOne=True)
+    done = await outcome_of(workspace, "jdbc.postgresql.Query", url=url, sql="SELECT current_schema s", fetchOne=True)
 
     assert done.outputs["row"] == {"s": "sales"}
     assert done.warnings == ["these options of the url have no effect in flowdeck: tcpnodelay"]
@@ -222,6 +222,6 @@ async def test_redshift_runs_a_script_over_the_same_protocol(workspace, postgres
     properties = login(postgres) | {"url": postgres.url.replace("postgresql", "redshift") + "?ssl=false"}
     sql = "CREATE TABLE t (n int); INSERT INTO t VALUES (:n); SELECT n FROM t"
 
-    done = await run_task(workspace, "jdbc.redshift.Query", sql=sql, parameters={"n": "4"}, fetch=True, **properties)
+    done = await outcome_of(workspace, "jdbc.redshift.Query", sql=sql, parameters={"n": "4"}, fetch=True, **properties)
 
     assert done.outputs["rows"] == [{"n": 4}]

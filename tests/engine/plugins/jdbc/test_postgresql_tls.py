@@ -2,7 +2,7 @@ import pytest
 
 from tests.services.harness import find_program, prepare, service_folder
 from tests.services.postgres import postgres_running
-from tests.support.data import login, run_task
+from tests.support.data import login, outcome_of
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +29,7 @@ def tls():
 def run(workspace, tls):
     sql = "SELECT client_dn FROM pg_stat_ssl WHERE pid = pg_backend_pid()"
     usual = {**tls, "ssl": True, "sslKeyPassword": "open-sesame", "sql": sql, "fetchType": "FETCH_ONE"}
-    return lambda **changes: run_task(workspace, "jdbc.postgresql.Query", **usual | changes)
+    return lambda **changes: outcome_of(workspace, "jdbc.postgresql.Query", **usual | changes)
 
 
 async def test_both_sides_prove_who_they_are(run):

@@ -2,12 +2,12 @@ from decimal import Decimal
 
 import pytest
 
-from tests.support.data import login, run_task
+from tests.support.data import login, outcome_of
 
 
 @pytest.fixture
 def run(workspace, snowflake):
-    return lambda name, **properties: run_task(workspace, f"jdbc.snowflake.{name}", **login(snowflake) | properties)
+    return lambda name, **properties: outcome_of(workspace, f"jdbc.snowflake.{name}", **login(snowflake) | properties)
 
 
 async def test_a_script_binds_its_parameters_and_leaves_paths_alone(run):

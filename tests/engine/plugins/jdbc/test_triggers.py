@@ -2,7 +2,7 @@ import pytest
 
 from tests.services.harness import find_module
 from tests.support import tasks
-from tests.support.data import login, run_task
+from tests.support.data import login, outcome_of
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ async def test_each_database_fires_only_when_there_are_rows(poll, workspace, req
     properties = login(request.getfixturevalue(server)) if server else {"url": f"jdbc:{product}:shop.db"}
     properties["url"] = f"jdbc:{product}:{properties['url'].split(':', 2)[2]}" + "?ssl=false" * (product == "redshift")
     table = "t ENGINE = Memory" if product == "clickhouse" else "t"
-    await run_task(workspace, f"jdbc.{product}.Queries", sql=f"CREATE TABLE {table} AS SELECT 1 AS n", **properties)
+    await outcome_of(workspace, f"jdbc.{product}.Queries", sql=f"CREATE TABLE {table} AS SELECT 1 AS n", **properties)
     properties |= {"sql": "SELECT n FROM t WHERE n = :n", "fetchType": "FETCH_ONE"}
 
     assert await poll(product, parameters={"n": 2}, **properties) is None

@@ -120,3 +120,9 @@ async def test_sendgrid_gets_each_address_once_and_plain_text_first(workspace, a
     }
     await outputs(workspace, "twilio.sendgrid.SendGridMailExecution", **letter)
     assert "Flow ID: test" in apis.requests[1].json["content"][0]["value"]
+
+
+async def test_a_mail_without_a_host_is_a_warning_until_it_is_sent(workspace):
+    mail = {"from": "a@example.com", "to": "b@example.com"}
+
+    assert '"host" is missing' in await failure(workspace, "email.MailSend", **mail)

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from tests.services.harness import find_module
-from tests.support.data import put_rows, run_task
+from tests.support.data import outcome_of, put_rows
 
 
 def record(**fields):
@@ -27,12 +27,12 @@ def through(workspace, kind):
     """Write rows in the format, and read them back."""
 
     async def through(rows, **options):
-        written = await run_task(
+        written = await outcome_of(
             workspace, f"serdes.{kind.lower()}.IonTo{kind}", from_=put_rows(workspace, rows), **options
         )
         if written.error:
             return written.error
-        return (await run_task(workspace, f"serdes.{kind.lower()}.{kind}ToIon", from_=written.outputs["uri"])).rows()
+        return (await outcome_of(workspace, f"serdes.{kind.lower()}.{kind}ToIon", from_=written.outputs["uri"])).rows()
 
     return through
 
@@ -93,7 +93,7 @@ async def test_a_row_that_misfits_is_named_or_left_out(through, row, message):
 
 
 async def test_a_file_of_another_format_is_refused(workspace, kind):
-    failed = await run_task(
+    failed = await outcome_of(
         workspace, f"serdes.{kind.lower()}.{kind}ToIon", from_=workspace.put("a,b\n1,2\n" * 9, "x.csv")
     )
 
@@ -103,7 +103,7 @@ async def test_a_file_of_another_format_is_refused(workspace, kind):
 async def test_an_inferred_schema_can_be_stored_and_used(workspace, through):
     rows = [{"n": 1}, {"n": 1.5}]
 
-    inferred = await run_task(workspace, "serdes.avro.InferAvroSchemaFromIon", from_=put_rows(workspace, rows))
+    inferred = await outcome_of(workspace, "serdes.avro.InferAvroSchemaFromIon", from_=put_rows(workspace, rows))
 
     assert json.loads(inferred.text())["fields"] == [{"name": "n", "type": ["null", "double"], "default": None}]
     assert await through(rows, schema=inferred.text()) == rows
@@ -114,7 +114,9 @@ async def test_parquet_from_other_tools_is_read(workspace, tmp_path):
     columns = {"at": pa.array([1_000_001_999], pa.timestamp("ns", "UTC")), "kind": pa.array(["a"]).dictionary_encode()}
     pq.write_table(pa.table(columns), tmp_path / "t")
 
-    done = await run_task(workspace, "serdes.parquet.ParquetToIon", from_=workspace.put((tmp_path / "t").read_bytes()))
+    done = await outcome_of(
+        workspace, "serdes.parquet.ParquetToIon", from_=workspace.put((tmp_path / "t").read_bytes())
+    )
 
     assert done.rows() == [{"at": datetime(1970, 1, 1, 0, 0, 1, 1, tzinfo=UTC), "kind": "a"}]
 
@@ -123,9 +125,9 @@ async def test_a_workbook_has_a_sheet_for_each_file(workspace):
     openpyxl = find_module("openpyxl")
     sheets = {"Days": put_rows(workspace, [{"day": date(2024, 3, 15), "n": 1}]), "Notes": '[{"note": "=A1"}]'}
 
-    written = await run_task(workspace, "serdes.excel.IonToExcel", from_=sheets, dateFormat="EEE dd/MM/yyyy")
-    read = await run_task(workspace, "serdes.excel.ExcelToIon", from_=written.outputs["uri"])
-    missed = await run_task(workspace, "serdes.excel.ExcelToIon", from_=written.outputs["uri"], sheetsTitle=["days"])
+    written = await outcome_of(workspace, "serdes.excel.IonToExcel", from_=sheets, dateFormat="EEE dd/MM/yyyy")
+    read = await outcome_of(workspace, "serdes.excel.ExcelToIon", from_=written.outputs["uri"])
+    missed = await outcome_of(workspace, "serdes.excel.ExcelToIon", from_=written.outputs["uri"], sheetsTitle=["days"])
 
     assert (written.outputs["size"], read.outputs["size"]) == (2, 2)
     assert openpyxl.load_workbook(written.path())["Days"]["A2"].number_format == "ddd dd/mm/yyyy"
