@@ -68,7 +68,7 @@ def coloured(line: str, style: StyleType = "", limit: int = LINE_LIMIT) -> Text:
     parts = _COLOUR.split(_cut(line, limit))
     parts[::2] = map(_printable, parts[::2])
     text = AnsiDecoder().decode_line("".join(parts))
-    text.stylize(_STEADY)
+    text.spans = [span._replace(style=span.style + _STEADY) for span in text.spans if isinstance(span.style, Style)]
     text.style, text.no_wrap, text.end = style, True, ""
     return text
 

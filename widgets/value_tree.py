@@ -17,13 +17,16 @@ ValuePath = tuple[str | int, ...]
 _OPEN_AT_FIRST = 30  # A larger branch starts folded, and so does all that lies this deep:
 _DEPTH_AT_FIRST = 3
 _SHORT_TEXT = 40
+_ENCODER = msgspec.json.Encoder(
+    enc_hook=str, decimal_format=lambda number: msgspec.Raw(str(number)) if number.is_finite() else str(number)
+)
 
 
 def value_text(value: Any, indent: int = 0) -> str:
     """Text as it is, and anything else as JSON."""
     if isinstance(value, str):
         return value
-    return msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=indent).decode()
+    return msgspec.json.format(_ENCODER.encode(value), indent=indent).decode()
 
 
 def summary(value: Any) -> str:

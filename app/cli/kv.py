@@ -1,5 +1,6 @@
 """`flowdeck kv`."""
 
+import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
@@ -60,9 +61,12 @@ def kv(arguments: Namespace) -> int:
 
 def _set(store: KvStore, arguments: Namespace) -> None:
     from engine.model.kv_values import typed_value
-    from engine.store.typed_in import time_to_live
+    from engine.store.typed_in import time_to_live, utf8_text
 
-    text = sys.stdin.read().removesuffix("\n") if arguments.value == "-" else arguments.value
+    if arguments.value == "-":
+        text = utf8_text(sys.stdin.buffer.read()).removesuffix("\n").removesuffix("\r")
+    else:
+        text = utf8_text(os.fsencode(arguments.value))
     ttl = time_to_live(arguments.ttl or "")
     value, kind = typed_value(text, arguments.type)
     store.set(arguments.namespace, arguments.key, value, kind, ttl=ttl, description=arguments.description)

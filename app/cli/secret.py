@@ -7,7 +7,7 @@ from pathlib import Path
 from app.cli.common import add_json_option, open_workspace
 from app.cli.output import print_error, print_json, print_table
 from engine.errors import FlowdeckError
-from engine.store.typed_in import secret_value
+from engine.store.typed_in import secret_value, utf8_text
 
 _EXAMPLES = """
 examples:
@@ -62,8 +62,4 @@ def _read_value(name: str) -> str:
             return getpass(f"Value of {name}: ")
         except EOFError:
             return ""
-    try:
-        text = sys.stdin.buffer.read().decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise FlowdeckError("a secret must be UTF-8 text", hint="encode a binary file with base64 first") from None
-    return secret_value(text)
+    return secret_value(utf8_text(sys.stdin.buffer.read()))

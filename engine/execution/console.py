@@ -55,6 +55,13 @@ def output_expression(lineage: Sequence[TaskRun], path: Sequence[str | int]) -> 
     return f"{{{{ outputs{''.join(map(path_step, (lineage[0].task_id, *values, *path)))} }}}}"
 
 
+def script_that_ran(context: RunContext) -> str | None:
+    """A script task's text with its true values. Its own file is gone by the time that the task has failed."""
+    entries = context.spec.node.entries if context.spec else {}
+    written = [each.text for key in ("script", "commands") if key in entries for each in nodes.scalars_in(entries[key])]
+    return "\n".join(context.task_run.rendered.get(text, text) for text in written) or None
+
+
 def shell_environment(context: RunContext) -> dict[str, str]:
     """The user's environment without flowdeck's secrets, and the held task's `env` with its true values."""
     hidden = (VARIABLE_PREFIX, "FLOWDECK_KEY")

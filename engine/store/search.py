@@ -14,7 +14,7 @@ from engine.model.records import Execution, Level, State
 from engine.store import Store
 from engine.store.codec import decode
 
-FIELDS = ("flow", "namespace", "state", "label", "trigger", "since", "until")
+FIELDS = ("flow", "namespace", "state", "label", "trigger", "subflow", "since", "until")
 PERIODS = 48
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -91,6 +91,10 @@ def _condition(name: str, value: str) -> tuple[str, list[Any]]:
         return "namespace || '.' LIKE ? ESCAPE '!'", [f"{_like(value)}.%"]
     if name == "trigger":
         return f"json_extract({_JSON}, '$.trigger_id') LIKE ? ESCAPE '!'", [_like(value)]
+    if name == "subflow":
+        if not (answer := next((word for word in ("yes", "no") if word.startswith(value.lower())), None)):
+            raise FlowdeckError(f'"subflow" is yes or no, not "{value}"')
+        return f"json_extract({_JSON}, '$.parent_id') IS {'NOT NULL' if answer == 'yes' else 'NULL'}", []
     key, *wanted = re.split("[=:]", value, maxsplit=1)
     sql = f"EXISTS (SELECT 1 FROM json_each({_JSON}, '$.labels') l WHERE l.key = ? AND l.value LIKE ? ESCAPE '!')"
     return sql, [key, _like(wanted[0]) if wanted else "%"]

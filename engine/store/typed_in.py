@@ -19,6 +19,13 @@ def time_to_live(text: str) -> timedelta | None:
     return ttl
 
 
+def utf8_text(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise FlowdeckError("the value is not UTF-8 text", hint="encode a binary file with base64 first") from None
+
+
 def secret_value(text: str) -> str:
     """The line end that `echo` adds is no part of a token, but OpenSSH refuses a key without its last one."""
     return text if "\n" in (trimmed := text.rstrip("\r\n")) else trimmed

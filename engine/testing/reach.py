@@ -5,7 +5,6 @@ This keeps a test from repeating a deployment by accident. It is no sandbox agai
 
 import ast
 import re
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 
 from engine.expressions import is_template
@@ -21,69 +20,14 @@ _PLACE_OUTSIDE = re.compile(
     re.MULTILINE,
 )
 
-_COMMANDS = frozenset(
-    [
-        ":",
-        "[",
-        "[[",
-        "awk",
-        "base64",
-        "basename",
-        "bc",
-        "break",
-        "cat",
-        "continue",
-        "cp",
-        "cut",
-        "date",
-        "diff",
-        "echo",
-        "exit",
-        "export",
-        "expr",
-        "false",
-        "grep",
-        "gzip",
-        "head",
-        "jq",
-        "ls",
-        "md5sum",
-        "mkdir",
-        "paste",
-        "printf",
-        "pwd",
-        "read",
-        "sed",
-        "seq",
-        "set",
-        "sha256sum",
-        "sleep",
-        "sort",
-        "tail",
-        "tee",
-        "test",
-        "touch",
-        "tr",
-        "true",
-        "uniq",
-        "wc",
-        "do",
-        "done",
-        "elif",
-        "else",
-        "fi",
-        "for",
-        "if",
-        "then",
-        "until",
-        "while",
-        "!",
-        "{",
-        "}",
-    ]
-)
+_COMMANDS = """
+    : [ [[ awk base64 basename bc break cat continue cp cut date diff echo exit export expr false grep gzip head jq ls
+    md5sum mkdir paste printf pwd read sed seq set sha256sum sleep sort tail tee test touch tr true uniq wc
+    done fi for }
+""".split()  # noqa: SIM905
 _LEADS_A_COMMAND = frozenset(["do", "elif", "else", "if", "then", "until", "while", "!", "{"])
-_WRITES_WHERE_A_VARIABLE_SAYS = re.compile(r">\s*\"?\$|\b(?:cp|mkdir|tee|touch|sed -i)\b[^\n;|&]*\$|\bsystem *\(")
+_WRITES_WHERE_A_VARIABLE_SAYS = re.compile(r">\s*\"?\$|\b(?:cp|gzip|mkdir|tee|touch|sed -i)\b[^\n;|&]*\$")
+_AWK_RUNS = re.compile(r"\bsystem *\(|\bgetline\b|\bprintf?\b[^\n']*\| *\"")
 _NO_COMMAND = re.compile(
     r"""(?<!\S)\#[^\n]*                                    # a comment
     | <<-?\s*['"]?(\w+)['"]?\n(?:(?!\$\(|`).)*?\n\s*\1$    # a here-document that runs nothing
@@ -92,46 +36,11 @@ _NO_COMMAND = re.compile(
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
 
-_MODULES = frozenset(
-    [
-        "base64",
-        "bisect",
-        "calendar",
-        "collections",
-        "copy",
-        "csv",
-        "dataclasses",
-        "datetime",
-        "decimal",
-        "enum",
-        "fractions",
-        "functools",
-        "gzip",
-        "hashlib",
-        "heapq",
-        "io",
-        "itertools",
-        "json",
-        "math",
-        "operator",
-        "pprint",
-        "random",
-        "re",
-        "statistics",
-        "string",
-        "sys",
-        "textwrap",
-        "time",
-        "typing",
-        "uuid",
-        "zoneinfo",
-        "kestra",
-        "numpy",
-        "pandas",
-        "polars",
-        "yaml",
-    ]
-)
+_MODULES = """
+    base64 bisect calendar collections copy csv dataclasses datetime decimal enum fractions functools gzip hashlib heapq
+    io itertools json math operator pprint random re statistics string sys textwrap time typing uuid zoneinfo
+    kestra numpy pandas polars yaml
+""".split()  # noqa: SIM905
 _READ_FROM_OS = ("environ", "getenv", "path")
 
 
@@ -172,6 +81,8 @@ def _reasons(spec: TaskSpec, rendered: Mapping[str, str]) -> Iterator[str]:
 def _shell_reasons(script: str) -> Iterator[str]:
     if _WRITES_WHERE_A_VARIABLE_SAYS.search(script):
         yield "it writes to a path that a variable holds"
+    if _AWK_RUNS.search(script):
+        yield "it runs a command from awk"
     yield from (f"it runs {name[:40]}" for name in _command_names(script) if name not in _COMMANDS)
 
 
@@ -194,7 +105,7 @@ def _python_reasons(script: str) -> Iterator[str]:
     try:
         nodes = list(ast.walk(ast.parse(script)))
     except (SyntaxError, ValueError, RecursionError):
-        yield f"it is not Python {sys.version_info.major}.{sys.version_info.minor}"
+        yield "it cannot be read as Python"
         return
     reads = {id(node.value) for node in nodes if isinstance(node, ast.Attribute) and node.attr in _READ_FROM_OS}
     for node in nodes:

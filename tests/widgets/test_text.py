@@ -56,3 +56,9 @@ def test_states_stay_apart_in_ascii():
 
     assert len(set(glyphs)) == len(names)
     assert "".join(glyphs).isascii()
+
+
+def test_a_program_cannot_hide_its_text_or_make_it_blink():
+    (span,) = coloured("\x1b[31;8;5mgone").spans
+
+    assert (span.style.color.number, span.style.conceal, span.style.blink) == (1, False, False)

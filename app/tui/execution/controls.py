@@ -69,16 +69,25 @@ class ExecutionControls:
         return None if held and held.folder else "A working folder is kept only while a debug run holds a failed task"
 
     def do_shell(self) -> None:
+        from tempfile import NamedTemporaryFile
+
         from app.tui.shell.terminal import hand_over
-        from engine.execution.console import shell_environment
+        from engine.execution.console import script_that_ran, shell_environment
         from engine.execution.inspection import stored_context
 
         held = self._live.held
         assert held and held.folder
-        environment = shell_environment(stored_context(self._workspace, self._live.execution.id, held.number))
-        greeting = 'echo "The working folder of $1. Leave with exit."; exec "$2"'
-        command = ["/bin/sh", "-c", greeting, "sh", held.task_id, environment.get("SHELL") or "/bin/sh"]
-        hand_over(self._app, command, Path(held.folder), environment)
+        context = stored_context(self._workspace, self._live.execution.id, held.number)
+        environment, greeting = shell_environment(context), f"The working folder of {held.task_id}."
+        # Not in the working folder, where a retry's outputFiles could store it with its secrets.
+        with NamedTemporaryFile("w", encoding="utf-8", errors="replace", prefix="flowdeck-script-") as copy:
+            if script := script_that_ran(context):
+                print(script, file=copy, flush=True)
+                environment["SCRIPT"] = copy.name
+                greeting += " Its script is in $SCRIPT."
+            shell = environment.get("SHELL") or "/bin/sh"
+            command = ["/bin/sh", "-c", 'echo "$1 Leave with exit."; exec "$2"', "sh", greeting, shell]
+            hand_over(self._app, command, Path(held.folder), environment)
 
     # The execution
 

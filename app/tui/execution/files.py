@@ -39,7 +39,7 @@ def read_entries(path: Path, masker: Masker, *, raw: bool = False) -> Generator[
             start = file.read(8192)
         encoding = "utf-16" if start.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig"
         if not raw and (read_rows := reader_for(path.name)):
-            yield from (_as_row(masker.mask_value(to_data(row)) if masker else row) for row in read_rows(path))
+            yield from (_as_row(masker.mask_value(to_data(row))) for row in read_rows(path))
         elif b"\0" in start and encoding != "utf-16":
             yield from _hex_lines(path, masker)
         else:

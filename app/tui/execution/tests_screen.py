@@ -1,6 +1,7 @@
 """Running the workspace's flow tests."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -18,12 +19,18 @@ from widgets.line_list import LineList
 from widgets.text import literal, plain_lines
 from widgets.text_lines import Line, TextLines
 
+_LABELLED = re.compile(r"(  \w+: {1,6})(.*)")  # as in `expected: equalTo 42`
+
 
 def _lines(outcome: Outcome) -> Iterator[Line]:
     name = literal(outcome.name).append(f"  {units.duration(outcome.seconds)}" if outcome.seconds else "", "dim")
     yield Line(name, Text(f"{states.glyph(outcome.state)} ", states.style(outcome.state)), subject=outcome.path)
     for failure in outcome.failures:
-        yield from (Line(Text(line, "red"), Text("    "), failure, outcome.path) for line in plain_lines(failure))
+        title, *facts = plain_lines(failure)
+        yield Line(Text(title, "red"), Text("  "), failure, outcome.path)
+        for line in facts:
+            label, text = labelled.groups() if (labelled := _LABELLED.fullmatch(line)) else ("  ", line.lstrip())
+            yield Line(Text(text), Text(f"  {label}", "dim"), failure, outcome.path)
 
 
 class FlowTestsScreen(Page):

@@ -32,6 +32,8 @@ async def test_each_filter_picks_its_executions(workspace, search):
         "flow:*taxi": "big_taxi taxi",
         "namespace:demo": "big_taxi taxi",
         "state:fail": "big_taxi",
+        "subflow:no": "other big_taxi taxi",
+        "subflow:y": "",
         "state:": "other big_taxi taxi",
         "label:team=data": "taxi",
         "label:team state:success since:1h": "other taxi",

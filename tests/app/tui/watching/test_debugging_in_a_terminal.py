@@ -44,8 +44,8 @@ def test_a_failure_is_held_understood_mended_rerun_and_kept_as_a_test(workspace,
         terminal.press("F6")
         terminal.type("$")
         terminal.sees("The working folder of average")
-        terminal.type('echo "$(cat clue.txt) in $REGION"\r')
-        terminal.sees("kept in north-sales")
+        terminal.type('echo "$(cat clue.txt) in $REGION"; cat "$SCRIPT"\r')
+        terminal.sees("kept in north-sales", "echo $(( 84 / 0 ))")
         terminal.type("exit\r")
         terminal.sees("BREAKPOINT: average failed")
 

@@ -1,6 +1,9 @@
+from app.tui.execution.files import read_entries
+from engine.masking import Masker
 from engine.model.records import Breakpoint, Mock, RunOptions
 from tests.app.tui.watching.support import HOSTILE, start, watching
 from tests.support.pilot import loses, press, screen_text, sees, until, write
+from widgets.value_tree import value_text
 
 LOOP = """
     inputs:
@@ -250,3 +253,11 @@ async def test_a_long_error_is_read_whole_and_the_run_key_starts_the_flow_afresh
         await press(app, "ctrl+r")
         await until(app, lambda: app.flows.live and app.flows.live.execution.id != execution.id)
         await until(app, lambda: app.flows.live.execution.owner is None)
+
+
+def test_typed_rows_are_previewed_as_they_read(tmp_path):
+    (path := tmp_path / "a.ion").write_text('{fare: 1.10, day: 2026-01-03T09:00:00Z, note: "1.10"}\n')
+
+    (row,) = read_entries(path, Masker())
+
+    assert [value_text(cell) for cell in row.values()] == ["1.10", "2026-01-03T09:00:00Z", "1.10"]
