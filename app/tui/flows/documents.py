@@ -49,7 +49,7 @@ class Document:
 
     def look_at_disk(self) -> bool:
         """Note any change to the file in `theirs`, and say whether there was one."""
-        if self._signature == _signature(self.path):
+        if self._signature == signature(self.path):
             return False
         on_disk = self._read()
         if on_disk is None or on_disk == self.text:
@@ -72,10 +72,10 @@ class Document:
             write_atomically(self.path, content.encode(errors="surrogateescape"))
         except OSError as error:
             raise FlowdeckError(f"cannot save {self.path}: {error.strerror}", hint="your text is kept") from None
-        self.saved, self._signature = self.text, _signature(self.path)
+        self.saved, self._signature = self.text, signature(self.path)
 
     def _read(self) -> str | None:
-        self._signature = _signature(self.path)
+        self._signature = signature(self.path)
         if self._signature is None:
             return None
         if not self.path.is_file() or self._signature[0] > LARGEST_FILE:
@@ -99,7 +99,8 @@ def _readable(text: str) -> str:
     return text if text.isascii() else _UNDECODED.sub("\ufffd", text)
 
 
-def _signature(path: Path) -> tuple[int, ...] | None:
+def signature(path: Path) -> tuple[int, ...] | None:
+    """It changes whenever the file does."""
     try:
         status = path.stat()
     except OSError:

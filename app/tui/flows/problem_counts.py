@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from app.tui.flows.documents import signature
 from engine.errors import FlowdeckError
 from engine.model.problems import Source
 
@@ -20,7 +21,7 @@ class ProblemCounts:
     def __init__(self, screen: "FlowsScreen") -> None:
         self._screen = screen
         self._severities: dict[Path, list[str]] = {}  # The row drawn last is at the end.
-        self._checked: dict[Path, str] = {}
+        self._checked: dict[Path, object] = {}
         self._wanted = asyncio.Event()
 
     def of(self, path: Path) -> list[str]:
@@ -52,24 +53,24 @@ class ProblemCounts:
 
     async def _check(self, path: Path) -> None:
         document = self._screen.files.get(path)
-        if document and document is self._screen.document:
-            return
         unsaved = document.readable if document and document.unsaved else None
+        version = (unsaved, signature(path))
+        if (document and document is self._screen.document) or self._checked.get(path) == version:
+            return
+        self._checked[path] = version
         found = await self._screen.assistant.think(lambda: self._diagnose(path, unsaved))
         if found is not None and self._severities.get(path, found) != found:
             self._severities[path] = found
             self._screen.flows_pane.view.redraw()
 
     def _diagnose(self, path: Path, unsaved: str | None) -> list[str] | None:
-        """`None` if there is no news."""
         from engine.analysis import diagnose
 
         workspace = self._screen.app.workspace
         try:
             source = Source.read(path) if unsaved is None else Source(unsaved, path)
-            if self._checked.get(path) == source.text or len(source.text) > _LONGEST_TEXT:
+            if len(source.text) > _LONGEST_TEXT:
                 return None
-            self._checked[path] = source.text
             return [problem.severity for problem in diagnose(workspace.load(source), workspace)]
         except FlowdeckError:
             return ["error"]

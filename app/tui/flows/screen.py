@@ -192,6 +192,8 @@ class FlowsScreen(Page):
     def _saved(self, event: EditorPane.Saved) -> None:
         self.app.keyboard.attempt(lambda: self._revisions.record(event.document, event.before))
         self.library.changed()
+        if self.watching and event.document is self.document:
+            self.watching.mention_server()
 
     def show_study(self) -> None:
         """Draw what is now known of the open file."""

@@ -41,6 +41,7 @@ class Watching:
         self.log = LogPane()
         self._panes = (self.log, GanttPane(), OutputsPane())
         self._change: int | None = None
+        self._has_mentioned_server = False
         self._ran_text = ""
         self._followed_task: str | None = None
         self._held: tuple[str, int] | None = None
@@ -109,6 +110,15 @@ class Watching:
             if count
         )
         self._screen.app.set_badge("executions", Text("   ").join(badges) or None)
+
+    def mention_server(self) -> None:
+        """Once, when a flow with a trigger has been saved and nothing would fire it."""
+        study, keys = self._screen.study, self._screen.app.keyboard.keys_of
+        has_trigger = study and any(node.kind == "trigger" for node in study.nodes)
+        if has_trigger and not self._has_mentioned_server and not servers(self._workspace):
+            self._has_mentioned_server = True
+            where = f"{keys('serve')} on screen {keys('show_triggers')}"
+            self._screen.app.notify(f"Saved. Triggers fire only while serving, which {where} starts.")
 
     def follow_flow(self) -> None:
         """Turn to the latest execution of the flow that is now open."""

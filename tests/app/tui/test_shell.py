@@ -84,6 +84,17 @@ async def test_a_small_terminal_folds_the_panes_into_tabs(workspace):
         await sees(app, "[test.yaml *]", "#tasks")
 
 
+async def test_escape_leads_out_to_the_flow_list_and_a_notice_gives_way_to_the_next_action(workspace):
+    workspace.save_flow(FLOW)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+t")
+        await sees(app, "no earlier place")
+        await press(app, "escape", "escape", "escape")
+
+        assert app.flows.pane is app.flows.flows_pane
+        assert "no earlier place" not in str(app.flows.footer.render())
+
+
 async def test_ascii_leaves_no_other_character_on_screen(workspace):
     workspace.save_flow(FLOW)
     async with opened(workspace, ascii=True) as app:

@@ -237,3 +237,11 @@ def test_an_app_behind_a_dead_connection_leaves_its_draft_to_the_one_that_took_o
     first.write_drafts(reclaim=is_quit)
 
     assert [document.text for document in OpenFiles(workspace).all] == ["# begun"] * is_quit
+
+
+async def test_saving_a_flow_with_a_trigger_says_what_would_fire_it(workspace):
+    trigger = 'triggers: [{id: daily, type: io.kestra.plugin.core.trigger.Schedule, cron: "0 9 * * *"}]\n'
+    workspace.write("greet.yaml", FLOW + trigger)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+s")
+        await sees(app, "S on screen 4")
