@@ -10,7 +10,7 @@ from typing import Any, Literal, TextIO
 from msgspec import Struct
 
 from engine.formats import FormatError
-from engine.formats.tables import NewColumnError, columns_of, distinct_names, records
+from engine.formats.tables import NewColumnError, columns_of, header_names, records
 from engine.formats.text import reading, writing
 
 MAX_FIELD_SIZE = 16 * 1024 * 1024
@@ -147,10 +147,7 @@ def _column_names(header: list[str], layout: Layout) -> list[str]:
         names = list(header)
         while names and not names[-1]:
             names.pop()
-    distinct = distinct_names(names)
-    if renamed := [new for old, new in zip(names, distinct, strict=True) if old != new]:
-        layout.warn(f"the header repeats names, so some columns are read as {', '.join(renamed)}")
-    return distinct
+    return header_names(names, layout.warn)
 
 
 def _wrong_width(number: int, fields: list[str], header: list[str]) -> FormatError:

@@ -21,7 +21,7 @@ from openpyxl.utils.escape import unescape
 from engine.errors import FlowdeckError
 from engine.formats import FormatError, json
 from engine.formats.compression import check_expansion
-from engine.formats.tables import columns_of, distinct_names, records
+from engine.formats.tables import columns_of, header_names, records
 from engine.model.times import format_duration, format_temporal
 
 # Excel's own limits.
@@ -72,7 +72,8 @@ def _rows(sheet: Any, path: Path, layout: Layout) -> Iterator[Any]:
         return
     number, header = next((line for line in lines if line[1]), (0, []))
     first = next((index for index, name in enumerate(header) if name is not None), 0)
-    names = distinct_names([f"Column{n}" if name is None else str(name) for n, name in enumerate(header)][first:])
+    titles = [f"Column{n}" if name is None else str(name) for n, name in enumerate(header)]
+    names = header_names(titles[first:], layout.warn)
     for row_number, values in lines:
         if len(values) > len(header) or any(value is not None for value in values[:first]):
             raise FormatError(

@@ -1,7 +1,7 @@
 """Between rows with named fields and tables with columns: what CSV, Excel and SQL share."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from engine.formats import FormatError
@@ -20,6 +20,16 @@ def distinct_names(names: Sequence[str]) -> list[str]:
         while last.setdefault(distinct[index], index) != index:
             repeats[name] += 1
             distinct[index] = f"{name}_{repeats[name]}"
+    return distinct
+
+
+def header_names(names: Sequence[str], warn: Callable[[str], None]) -> list[str]:
+    """The column names of a file's header, with a warning for each kind that a flow would not expect."""
+    distinct = distinct_names(names)
+    if renamed := [new for old, new in zip(names, distinct, strict=True) if old != new]:
+        warn(f"the header repeats names, so some columns are read as {', '.join(renamed)}")
+    if padded := [f'"{name}"' for name in distinct if name != name.strip()]:
+        warn(f"as in Kestra, the space around a column's name is part of it: {', '.join(padded)}")
     return distinct
 
 

@@ -44,6 +44,13 @@ def test_a_file_as_people_save_it_gives_the_clean_rows(read, content):
     assert read(content) == PEOPLE
 
 
+def test_space_around_a_columns_name_is_kept_and_announced(read):
+    warnings = []
+
+    assert read("id ,name\n1,a\n", warn=warnings.append) == [{"id ": "1", "name": "a"}]
+    assert warnings[0].endswith('"id "')
+
+
 def test_a_separator_that_kestra_would_miss_is_announced_and_a_given_one_is_obeyed(read):
     warnings = []
 

@@ -59,6 +59,13 @@ def test_a_file_that_is_no_workbook_is_refused(tmp_path):
         pass
 
 
+def test_a_spaced_name_and_a_cell_with_an_error_are_announced(read):
+    warnings = []
+
+    assert read(["id ", "share"], [1, "#DIV/0!"], warn=warnings.append) == [{"id ": 1.0, "share": None}]
+    assert warnings[0].endswith('"id "') and "#DIV/0!, in B2" in warnings[1]
+
+
 def test_a_formula_without_a_saved_result_is_refused_instead_of_read_as_null(read):
     with pytest.raises(FormatError, match='B4 of sheet "Sheet" has a formula'):
         read(["a", "b"], [1, 2], [], [3, "=A4*2"])
