@@ -16,7 +16,7 @@ _SHELL, _PYTHON = "engine.plugins.scripts.shell", "engine.plugins.scripts.python
 _CODE = ("script", "commands", "beforeCommands")
 _SHARES_FILES = ("namespaceFiles", "volumes")
 _PLACE_OUTSIDE = re.compile(
-    r"""(?<!kestra)://|\.\./|\$\{?HOME|(?:^|[\s"'=<>(])(?:~/|/(?!dev/(?:null|std)|bin/|usr/)[A-Za-z]+[/"'])""",
+    r"""(?<!kestra)://|\.\./|\$\{?HOME|(?:^|[\s"'=<>(])(?:~/|/(?!dev/(?:null|std)|bin/|usr/)[A-Za-z_.])""",
     re.MULTILINE,
 )
 

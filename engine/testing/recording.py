@@ -35,6 +35,8 @@ _LOOKS_VARIABLE = re.compile(rf"kestra://|\d\d:\d\d:\d\d|\b1\d{{9}}|{re.escape(M
 def save_as_test(workspace: Workspace, execution_id: str) -> Path:
     """Write the test beside its flow, under a name that is free, and give its path."""
     execution = workspace.store.executions.find(execution_id)
+    while execution.successor_id:  # A test follows retries to their end too.
+        execution = workspace.store.executions.find(execution.successor_id)
     if execution.ended is None:
         raise FlowdeckError("the execution has not ended yet")
     if execution.state is State.KILLED or (execution.options and execution.options.only):

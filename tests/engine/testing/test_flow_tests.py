@@ -181,3 +181,12 @@ async def test_recorded_text_of_several_lines_stays_readable_and_exact(workspace
 
     assert "|\n          a,b\n" in path.read_text()
     assert "1 passed" in workspace.cli("test").stdout
+
+
+async def test_an_execution_that_was_retried_as_a_new_one_is_recorded_as_it_ended(workspace):
+    retry = {"type": "constant", "interval": "PT0.01S", "maxAttempts": 2, "behavior": "CREATE_NEW_EXECUTION"}
+    workspace.save_flow(text := flow(fails(retry=retry)))
+    await workspace.run(text)
+    first = workspace.store.executions.newest(10)[-1]
+
+    assert "expectedState: FAILED" in save_as_test(workspace, first.id).read_text()

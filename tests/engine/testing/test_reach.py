@@ -35,6 +35,7 @@ def test_a_script_that_only_computes_may_run_again(workspace, language, script):
         ("shell", "cat <<EOF\n`reboot`\nEOF", "runs reboot"),
         ("shell", 'echo x >> "$TARGET"', "a variable holds"),
         ("shell", "echo x >> /var/spool/orders", "outside its folder"),
+        ("shell", "cp a.csv /data1", "outside its folder"),
         ("shell", "echo x > ../orders", "outside its folder"),
         ("shell", "awk '{ system(\"make\") }' a.txt", "from awk"),
         ("python", "import smtplib", "imports smtplib"),
