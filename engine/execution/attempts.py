@@ -81,8 +81,9 @@ async def _attempt(context: RunContext, spec: TaskSpec) -> State:
         if spec.options.log_to_file:
             context.log.file = context.temporary(".log").open("wb")
         try:
-            if kind.has_effects and not remote:
-                await engine.journal.sync()
+            context.owes_start = kind.has_effects and not remote
+            if not kind.syncs_own_start or context.run.document.may_block:  # rendering may then call out too
+                await context.sync_start()
             task_run.outputs = await _outputs(context, spec, remote)
             state = context.end_state or State.SUCCESS
         except Exception as error:

@@ -55,6 +55,7 @@ class RunContext:
         self.end_state: State | None = None
         """Set this to end in another state than SUCCESS without raising, such as WARNING."""
         self.is_cancelled = False
+        self.owes_start = False
         self._extra: Mapping[str, Any] = {}
         self._folder: Path | None = None
         self._metrics: dict[tuple[Any, ...], Metric] = {}  # the task run's, by name, kind and tags
@@ -179,6 +180,12 @@ class RunContext:
             self.run.save(self.task_run)
         choice: T = self.memory[key]
         return choice
+
+    async def sync_start(self) -> None:
+        """Wait until the disk knows that this attempt has started. No effect may come before that."""
+        if self.owes_start:
+            await self.run.engine.journal.sync()
+            self.owes_start = False
 
     def set_outputs(self, outputs: Any) -> None:
         """Show outputs before the task has ended."""

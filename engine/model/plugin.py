@@ -51,6 +51,9 @@ class Task(Plugin):
     has_effects: ClassVar[bool] = True
     """False if running it twice changes nothing outside the execution, so its start and end need no sync to disk."""
 
+    syncs_own_start: ClassVar[bool] = False
+    """True if it awaits `context.sync_start` itself before its first effect, and so can get ready meanwhile."""
+
     runs_on_owner: ClassVar[bool] = False
     """True if it uses the store, the workspace or the execution itself, so a remote worker cannot run it."""
 

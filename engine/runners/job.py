@@ -19,6 +19,7 @@ from engine.runners.process import run_process
 T = TypeVar("T")
 
 _SHELLS = ("sh", "bash", "dash", "ash", "zsh", "ksh")
+_HOLD = "read -r _ || exit; exec </dev/null; "
 
 
 class Container(Struct):
@@ -56,6 +57,7 @@ class Job:
         self.wanted_files: dict[str, Path] = {}
         """The stored files that the commands name, and where `fetch_files` puts each."""
         self._own_files: list[Path] = []
+        self._shell_call: list[str] = []
 
     def resolve(self, later: Later[T] | None, default: T) -> T:
         """Render a property that may read `workingDir` and `outputDir`."""
@@ -111,18 +113,24 @@ class Job:
             return [*(word for word in interpreter if word.lower() not in ("-c", "-command")), "-File", str(script)]
         if flag.endswith("c") and not names.isdisjoint(_SHELLS):
             script = self.write(text, ".sh", hidden=True)
-            return [*interpreter, f"{'set -e; ' if fail_fast else ''}. {quoted(script)}"]
+            self._shell_call = [*interpreter, f"{'set -e; ' if fail_fast else ''}. {quoted(script)}"]
+            return self._shell_call
         if self.context.run.masker.holds(text) and flag in ("-c", "-e", "--eval"):
             return [*interpreter[:-1], str(self.write(text))]
         return [*interpreter, text]
 
     async def run(self, arguments: Sequence[str]) -> int:
         """Give the exit code."""
-        printed = self.printed
+        context, printed = self.context, self.printed
+        place = self.folder, self.env, printed.stdout.feed, printed.stderr.feed
         try:
+            if self.container is None and arguments == self._shell_call and arguments[1:-1] == ["-c"]:
+                # A shell takes as long to start as the disk does to sync, so it starts first and waits for the word.
+                held = [*arguments[:-1], _HOLD + arguments[-1]]
+                return await run_process(context, held, *place, release_after=context.sync_start)
+            await context.sync_start()
             if self.container is None:
-                feeds = printed.stdout.feed, printed.stderr.feed
-                return await run_process(self.context, arguments, self.folder, self.env, *feeds)
+                return await run_process(context, arguments, *place)
             from engine.runners.containers import run_container
 
             hidden = [path for path in self._own_files if path.parent != self.folder and path.is_file()]

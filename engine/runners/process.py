@@ -4,7 +4,7 @@ import asyncio
 import fcntl
 import os
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -73,18 +73,31 @@ class _Pipe:
 
 
 async def run_process(
-    context: RunContext, arguments: Sequence[str], folder: Path, env: Mapping[str, str], stdout: Sink, stderr: Sink
+    context: RunContext,
+    arguments: Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    stdout: Sink,
+    stderr: Sink,
+    release_after: Callable[[], Awaitable[None]] | None = None,
 ) -> int:
-    """Give the exit code, which is 128 + N after the signal N. Nothing that the program started outlives the call."""
+    """Give the exit code, which is 128 + N after the signal N. Nothing that the program started outlives the call.
+
+    Its input is empty or, with `release_after`, one blank line once that has been awaited.
+    """
     loop, watchdog = asyncio.get_running_loop(), context.run.engine.watchdog
     mark = f"{watchdog.mark}{next(_serial)}."
     # Nothing is written to the third pipe: descendants inherit it, so its end shows that they have all gone.
     pipes = [_Pipe(loop, stdout), _Pipe(loop, stderr), _Pipe(loop, len)]
     try:
-        process = _spawn(arguments, folder, {**env, MARK_VARIABLE: mark}, pipes)
+        process = _spawn(arguments, folder, {**env, MARK_VARIABLE: mark}, pipes, is_held=release_after is not None)
         watchdog.guard("group", str(process.pid))
         listening = loop.call_later(_HEAD_START, _listen_to, pipes)
         try:
+            if release_after and process.stdin:
+                with process.stdin, suppress(BrokenPipeError):
+                    await release_after()
+                    process.stdin.write(b"\n")
             await _exit_of(process, loop)
             if lingering := [pipe.ended for pipe in pipes if not pipe.drain()]:
                 await asyncio.wait(lingering, timeout=_STRAGGLER_SECONDS)
@@ -119,14 +132,15 @@ def _listen_to(pipes: list[_Pipe]) -> None:
 
 
 def _spawn(
-    arguments: Sequence[str], folder: Path, env: dict[str, str], pipes: list[_Pipe]
+    arguments: Sequence[str], folder: Path, env: dict[str, str], pipes: list[_Pipe], *, is_held: bool
 ) -> "subprocess.Popen[bytes]":
     try:
         return subprocess.Popen(
             arguments,
             cwd=folder,
             env=env,
-            stdin=subprocess.DEVNULL,
+            bufsize=0,
+            stdin=subprocess.PIPE if is_held else subprocess.DEVNULL,
             stdout=pipes[0].inlet,
             stderr=pipes[1].inlet,
             pass_fds=[pipes[2].inlet],

@@ -40,6 +40,7 @@ class JobTask(Task):
         output_files: OutputFiles = None
         namespace_files: WorkspaceFiles = None
 
+    syncs_own_start = True
     later_variables: ClassVar[tuple[str, ...] | None] = ("workingDir", "outputDir")
     default_env: ClassVar[dict[str, str]] = {}
     is_tool: ClassVar[bool] = False
@@ -77,6 +78,7 @@ class JobTask(Task):
         try:
             # A thread costs as much as a short script does, so only work that may block gets one.
             if self.is_tool or self.input_files or self.namespace_files or context.run.document.may_block:
+                await context.sync_start()
                 given = await context.blocking(self.stage, job)
             else:
                 given = self.stage(job)

@@ -1,8 +1,10 @@
+import asyncio
 import signal
 
 import psutil
 import pytest
 
+from engine.execution.journal import Journal
 from engine.model.records import RunOptions
 from tests.support.data import flow_of
 from tests.support.tasks import failure, outputs, run_task
@@ -139,3 +141,21 @@ async def test_each_of_many_output_files_keeps_its_content(workspace):
 
     texts = {name: workspace.path_of(uri).read_text() for name, uri in made["outputFiles"].items()}
     assert texts == {str(number): str(number) for number in range(1, 31)}
+
+
+@pytest.mark.parametrize("interpreter", [["/bin/sh", "-c"], ["bash", "-c"], ["bash", "-e", "-c"]])
+async def test_a_script_does_nothing_before_its_start_is_on_the_disk(workspace, monkeypatch, interpreter):
+    effect, sync, seen = workspace.root / "effect", Journal.sync, []
+
+    async def slow_sync(journal):
+        await asyncio.sleep(0.1)
+        seen.append(effect.exists())
+        await sync(journal)
+
+    monkeypatch.setattr(Journal, "sync", slow_sync)
+    commands = [f"touch {effect}", "test -c /dev/stdin"]
+
+    await outputs(workspace, SHELL, taskRunner=PROCESS, interpreter=interpreter, commands=commands)
+
+    assert seen[0] is False
+    assert effect.exists()
