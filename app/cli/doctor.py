@@ -112,7 +112,7 @@ def _bucket(workspace: Workspace) -> str | None:
 def _workers(workspace: Workspace) -> str | None:
     if workspace.settings.temporal is None:
         return None
-    from engine.execution.launch import require_extra
+    from engine.extras import require_extra
 
     require_extra("temporal", "temporalio", "the setting temporal")
     from engine.remote.temporal import census

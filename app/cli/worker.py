@@ -9,7 +9,7 @@ from argparse import ArgumentParser, Namespace
 from app.cli.common import open_workspace
 from app.cli.output import harmless
 from engine.execution.engine import Engine
-from engine.execution.launch import require_extra
+from engine.extras import require_extra
 from engine.workspace import Workspace
 from widgets import units
 

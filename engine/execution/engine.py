@@ -15,9 +15,10 @@ from engine.errors import FlowdeckError, LimitError
 from engine.execution.clock import Clock
 from engine.execution.context import in_thread
 from engine.execution.journal import Journal
-from engine.execution.launch import Launch, Refusal, admit, require_extra, take_inputs
+from engine.execution.launch import Launch, Refusal, admit, take_inputs
 from engine.execution.lifecycle import execute
 from engine.execution.run import Run
+from engine.extras import require_extra
 from engine.model.data import new_id
 from engine.model.document import Document
 from engine.model.options import label_map

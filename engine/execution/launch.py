@@ -1,7 +1,6 @@
 """Asking for an execution, and the reasons for which one is refused before it exists."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
@@ -9,6 +8,7 @@ from msgspec import Struct, structs
 from engine.errors import FlowdeckError, did_you_mean
 from engine.execution.inputs import Resolved, accept_inputs, resolve_inputs
 from engine.execution.placement import is_remote
+from engine.extras import require_extra
 from engine.masking import Masker
 from engine.model.document import Document, maps_under
 from engine.model.problems import Problem
@@ -85,12 +85,6 @@ def missing_extras(spec: Spec) -> list[Problem]:
     return problems
 
 
-def require_extra(extra: str, module: str, user: str) -> None:
-    if not _is_installed(module):
-        hint = f"in flowdeck's folder, run: uv tool install --force '.[{extra}]'"
-        raise FlowdeckError(f'{user} needs the "{extra}" extra, which is not installed', hint=hint)
-
-
 def take_inputs(run: "Run", launch: Launch) -> None:
     """Resolve the inputs of a run that hasn't started, and make its flow's checks."""
     context, document = run.context(), run.document
@@ -154,13 +148,3 @@ def _as_error(problem: Problem, hint: str | None) -> Problem:
 
 def _is_left_out(spec: TaskSpec, mocks: set[str]) -> bool:
     return any(each.options.disabled or each.id in mocks for each in (spec, *spec.ancestors()))
-
-
-@cache
-def _is_installed(module: str) -> bool:
-    from importlib.util import find_spec
-
-    try:
-        return find_spec(module) is not None
-    except ModuleNotFoundError:
-        return False

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from tests.support.data import flow_of
 from tests.support.terminal import Terminal, needs_tmux
 
 ROOT = Path(__file__).parents[2]
@@ -41,3 +42,10 @@ def test_the_installed_tool_opens_with_its_examples_and_runs_one(tmp_path, origi
         terminal.press("C-r")
 
         assert "Hello, World!" in terminal.sees("SUCCESS")
+
+    (tmp_path / "project/avro.yaml").write_text(flow_of({"type": "serdes.avro.AvroToIon", "from": "nsfile:///rows"}))
+    refusal = subprocess.run(
+        [tmp_path / "bin/flowdeck", "run", "avro.yaml"], cwd=tmp_path / "project", capture_output=True, text=True
+    )
+    source = package if origin == "git" else package.as_uri()
+    assert f"uv tool install --force 'flowdeck[avro] @ {source}'" in refusal.stderr
