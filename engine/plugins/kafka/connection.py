@@ -36,10 +36,12 @@ _RENAMED = {
     "ssl.keystore.key": "ssl.key.pem",
 }
 # These tune the Java client's own workings, or repeat what the task's properties and the files' contents say.
+# It ignores the last three itself, but they are part of the settings that Confluent Cloud hands out.
 _JAVA_ONLY = (
     "max.poll.records", "buffer.memory", "max.block.ms", "default.api.timeout.ms",
     "ssl.truststore.type", "ssl.keystore.type", "ssl.truststore.password",
     "key.serializer", "value.serializer", "key.deserializer", "value.deserializer",
+    "schema.registry.url", "basic.auth.credentials.source", "basic.auth.user.info",
 )  # fmt: skip
 
 

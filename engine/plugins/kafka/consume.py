@@ -2,7 +2,7 @@
 
 import struct
 import time
-from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -21,6 +21,9 @@ from engine.plugins.common.queues import (
     Received,
 )
 from engine.plugins.kafka.connection import NUMBER_FORMATS, REQUEST_SECONDS, Cluster, Serde
+
+Place = tuple[str, int]
+"""A topic, and one of its partitions."""
 
 _SLICE_SECONDS = 0.1
 
@@ -63,17 +66,7 @@ class Reading(Cluster, Consuming):
     def group(self) -> str | None:
         return self.group_id or self.properties.get("group.id")
 
-    def listen_to(self, context: RunContext, patience: float) -> "_Subscription":
-        from confluent_kafka import Consumer
-
-        # The library wants a group even of a consumer that never joins it.
-        fixed = {"group.id": self.group or "flowdeck", "enable.auto.commit": False}
-        consumer = self.connect(context, Consumer, {}, fixed)
-        return _Subscription(
-            consumer, self, lambda message: self._record(context, message), patience, context.checkpoint
-        )
-
-    def _record(self, context: RunContext, message: Any) -> Record | None:
+    def record(self, context: RunContext, message: Any) -> Record | None:
         headers = [(name, (value or b"").decode(errors="replace")) for name, value in message.headers() or ()]
         if not self.header_filters.items() <= dict(headers).items():
             return None
@@ -88,7 +81,7 @@ class Reading(Cluster, Consuming):
         )
 
     def _deserialize(self, context: RunContext, content: bytes | None, serde: str) -> Any:
-        if content is None or serde == "VOID":
+        if content is None or serde == "VOID" or (serde == "JSON" and not content):
             return None
         if layout := NUMBER_FORMATS.get(serde):
             if len(content) != struct.calcsize(layout):
@@ -98,19 +91,17 @@ class Reading(Cluster, Consuming):
 
 
 class _Subscription:
-    def __init__(
-        self,
-        consumer: Any,
-        source: Reading,
-        read: Callable[[Any], Any],
-        patience: float,
-        checkpoint: Callable[[], None],
-    ) -> None:
-        from confluent_kafka import TopicPartition
+    def __init__(self, context: RunContext, source: Reading, patience: float, *, ends_by_itself: bool = False) -> None:
+        from confluent_kafka import Consumer, TopicPartition
 
-        self._consumer, self._source, self._read = consumer, source, read
-        self._patience, self._checkpoint = patience, checkpoint
-        self._is_assigned = False
+        # The library wants a group even of a consumer that never joins it.
+        fixed = {"group.id": source.group or "flowdeck", "enable.auto.commit": False, "enable.partition.eof": True}
+        self._consumer = consumer = source.connect(context, Consumer, {}, fixed)
+        self._context, self._source, self._patience, self._ends_by_itself = context, source, patience, ends_by_itself
+        self._assigned_at: float | None = None
+        self._behind: set[Place] = set()  # the partitions whose end has not been reached yet
+        self._read_to: dict[Place, int] = {}
+        self._unacknowledged: dict[Place, int] = {}
         self._joins = bool(source.group) and not source.partitions
         topics = structured(source.topic) or f"^({source.topic_pattern})$"
         topics = topics if isinstance(topics, list) else [topics]
@@ -147,38 +138,69 @@ class _Subscription:
             consumer.commit(offsets=decided, asynchronous=False)
         is_cooperative = "cooperative" in source.properties.get("partition.assignment.strategy", "")
         (consumer.incremental_assign if is_cooperative and self._joins else consumer.assign)(partitions)
-        self._is_assigned = True
+        self._behind = {(each.topic, each.partition) for each in partitions}
+        self._assigned_at = time.monotonic()
 
     def receive(self, most: int) -> list[Received]:
         """The wait starts once the consumer has joined its group, which alone takes seconds."""
-        from confluent_kafka import KafkaException
-
         joining_due, due = time.monotonic() + REQUEST_SECONDS, time.monotonic() + self._patience
-        while True:
-            self._checkpoint()
+        while not self._has_caught_up():
+            self._context.checkpoint()
             first = self._consumer.poll(_SLICE_SECONDS)
             messages = [] if first is None else [first, *(self._consumer.consume(most - 1, 0) if most > 1 else ())]
-            received = []
-            for message in messages:
-                if message.error():
-                    raise KafkaException(message.error())
-                if (record := self._read(message)) is not None:
-                    place = (message.topic(), message.partition(), message.offset())
-                    received.append(Received(record, place, str(place)))
-            if messages or (not self._is_assigned and time.monotonic() < joining_due):
-                due = time.monotonic() + self._patience
-            if received or time.monotonic() >= due:
+            if received := [taken for message in messages if (taken := self._take(message))]:
                 return received
+            is_joining = self._assigned_at is None and time.monotonic() < joining_due
+            if is_joining or (self._behind and messages):
+                due = time.monotonic() + self._patience
+            if time.monotonic() >= due:
+                break
+        return []
+
+    def _has_caught_up(self) -> bool:
+        """A topic that is written all the time never falls silent, so a batch with no maxDuration ends here."""
+        if not self._ends_by_itself or self._assigned_at is None or self._behind:
+            return False
+        return time.monotonic() >= self._assigned_at + self._patience
+
+    def _take(self, message: Any) -> Received | None:
+        from confluent_kafka import KafkaError, KafkaException
+
+        place = (message.topic(), message.partition())
+        if not (error := message.error()):
+            record = self._source.record(self._context, message)
+            self._read_to[place] = offset = message.offset()
+            if record is not None:
+                self._unacknowledged[place] = offset
+                return Received(record, (place, offset), str((place, offset)))
+        elif error.code() == KafkaError._PARTITION_EOF:
+            self._behind.discard(place)
+        elif error.code() == KafkaError.UNKNOWN_TOPIC_OR_PART and self._joins:  # Kestra waits for it to appear
+            self._context.log.warn(f"{self._source.target}: {error.str()}")
+            self._assigned_at = self._assigned_at or time.monotonic()
+        else:
+            raise KafkaException(error)
+        return None
 
     def acknowledge(self, receipts: list[Any]) -> None:
+        last = dict(receipts)
+        self._commit(last)
+        self._unacknowledged = dict(self._unacknowledged.items() - last.items())
+
+    def _commit(self, last: dict[Place, int]) -> None:
         from confluent_kafka import TopicPartition
 
-        last = {(topic, partition): offset for topic, partition, offset in receipts}
         if last and self._source.group:
             offsets = [TopicPartition(*place, offset + 1) for place, offset in last.items()]
             self._consumer.commit(offsets=offsets, asynchronous=False)
 
     def close(self) -> None:
+        """The group also moves past what headerFilters left out, or each poll would read all of that again."""
+        from confluent_kafka import KafkaException
+
+        with suppress(KafkaException):
+            if self._source.header_filters:
+                self._commit({place: at for place, at in self._read_to.items() if place not in self._unacknowledged})
         self._consumer.close()
 
 
@@ -190,7 +212,7 @@ class Gathering(Reading, Batching):
     poll_duration: Annotated[timedelta, "Stop when no record has come for this long."] = timedelta(seconds=5)
 
     def subscribe(self, context: RunContext) -> _Subscription:
-        return self.listen_to(context, self.poll_duration.total_seconds())
+        return _Subscription(context, self, self.poll_duration.total_seconds(), ends_by_itself=not self.max_duration)
 
 
 class Consume(Gathering, ConsumeTask, tag="io.kestra.plugin.kafka.Consume"):
@@ -211,4 +233,4 @@ class RealtimeTrigger(Reading, MessageTrigger, tag="io.kestra.plugin.kafka.Realt
     Output = Record
 
     def subscribe(self, context: RunContext) -> _Subscription:
-        return self.listen_to(context, 1)
+        return _Subscription(context, self, 1)

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
+from engine.model.base import SAVED_WITHOUT
 from engine.model.data import new_id
 from engine.model.times import parse_instant
 from engine.plugins.common.clients import RemoteTask
@@ -21,7 +22,7 @@ _DEFAULTS = {"partitioner": "murmur2_random"}
 class Produce(Cluster, RemoteTask, tag="io.kestra.plugin.kafka.Produce"):
     """Send records, each with a `value`, and perhaps a `key`, `headers`, `timestamp`, `partition` and `topic`."""
 
-    from_: Messages
+    from_: Annotated[Messages, SAVED_WITHOUT]
     topic: Annotated[str | None, "The topic of records that name none."] = None
     key_serializer: Serde = "STRING"
     value_serializer: Serde = "STRING"

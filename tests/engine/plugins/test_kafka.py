@@ -87,3 +87,31 @@ async def test_faults_name_the_broker_or_the_record(workspace, topic):
     assert 'record 2 has no "key"' in await failure(
         workspace, "kafka.Produce", from_=[{"value": 1}, {"name": "x"}], **topic
     )
+
+
+async def test_a_batch_ends_on_a_topic_that_never_falls_silent(workspace, topic):
+    producer = find_module("confluent_kafka").Producer({"bootstrap.servers": topic["properties"]["bootstrap.servers"]})
+    producer.produce(topic["topic"], b"")
+    producer.flush(30)
+    consuming = asyncio.ensure_future(outputs(workspace, "kafka.Consume", valueDeserializer="JSON", **topic, **QUICK))
+    async with asyncio.timeout(30):
+        while not consuming.done():
+            producer.produce(topic["topic"], b"1")
+            await asyncio.sleep(0.02)
+
+    assert {row["value"] for row in stored_rows(workspace, consuming.result()["uri"])} == {None, 1}
+
+
+async def test_a_group_moves_past_what_its_filter_leaves_out_but_not_past_a_bad_record(workspace, topic):
+    records = [{"value": "text", "partition": 0, "headers": {"kind": kind}} for kind in "aab"]
+    await outputs(workspace, "kafka.Produce", from_=records, **topic)
+    reading = {"groupId": uuid4().hex, "partitions": [0], "headerFilters": {"kind": "b"}, **topic, **QUICK}
+
+    assert "not JSON" in await failure(workspace, "kafka.Consume", valueDeserializer="JSON", **reading)
+    assert committed(topic, reading["groupId"]) == 2
+
+
+async def test_a_topic_that_does_not_exist_yet_is_an_empty_batch(workspace, topic):
+    reading = {"groupId": uuid4().hex, "topicPattern": "later.*", "properties": topic["properties"], **QUICK}
+
+    assert await poll(workspace, "kafka.Trigger", **reading) is None
