@@ -7,13 +7,13 @@ from typing import Annotated, Any
 
 from engine.execution.context import RunContext
 from engine.expressions import to_text
-from engine.model.base import POSITIVE, Model
+from engine.model.base import POSITIVE, SAVED_WITHOUT, Model
 from engine.plugins.aws.login import AwsLogin
 from engine.plugins.common.clients import RemoteTask
 from engine.plugins.common.fetching import FETCH_DOC, Fetched, FetchType, fetch_rows
 from engine.plugins.common.payloads import given
 
-Key = Annotated[dict[str, Any], "The item's primary key."]
+Key = Annotated[dict[str, Any], "The item's primary key.", SAVED_WITHOUT]
 
 
 def _attributes(values: dict[str, Any]) -> dict[str, Any]:
@@ -76,7 +76,7 @@ class GetItem(TableTask, tag="io.kestra.plugin.aws.dynamodb.GetItem"):
 class PutItem(TableTask, tag="io.kestra.plugin.aws.dynamodb.PutItem"):
     """Write one item, replacing any with the same key."""
 
-    item: Annotated[dict[str, Any], "The item, as a map or as JSON."]
+    item: Annotated[dict[str, Any], "The item, as a map or as JSON.", SAVED_WITHOUT]
 
     def work(self, context: RunContext) -> None:
         self.client(context, "dynamodb").put_item(TableName=self.table_name, Item=_attributes(self.item))
@@ -100,9 +100,10 @@ class SearchTask(TableTask):
     Output = Fetched
 
     def search(self, context: RunContext, operation: str, **settings: Any) -> Fetched:
+        has_expression = self.filter_expression or settings  # DynamoDB refuses values where there is none
         settings |= given(
             FilterExpression=self.filter_expression,
-            ExpressionAttributeValues=_attributes(self.expression_attribute_values),
+            ExpressionAttributeValues=_attributes(self.expression_attribute_values) if has_expression else None,
             Limit=None if self.filter_expression else self.limit,  # DynamoDB applies it before the filter
         )
 

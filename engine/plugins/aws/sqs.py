@@ -115,6 +115,7 @@ class Receiving(Queue, Consuming):
 
 class Gathering(Receiving, Batching):
     __slots__ = ()
+    counted_in = "sqs.consume.messages"
 
     def subscribe(self, context: RunContext) -> _Subscription:
         # Messages are deleted only at the end, so they must stay hidden until then.

@@ -103,6 +103,8 @@ class Batching(Consuming):
 
     __slots__ = ()
     counted_as: ClassVar[str] = "count"
+    counted_in: ClassVar[str] = "records"
+    """The name of the metric."""
     needs_limit: ClassVar[bool] = True
 
     max_records: Annotated[int | None, "Stop after this many messages.", POSITIVE] = None
@@ -121,7 +123,7 @@ class Batching(Consuming):
         receipts: dict[Any, Any] = {}
         rows = Progress(context, "received").rows(self._rows(context, subscription, receipts))
         ion.write_rows(path := context.temporary(".ion"), rows)
-        context.metric("records", len(receipts))
+        context.metric(self.counted_in, len(receipts))
         if not (receipts or keep_empty):
             path.unlink()
             return None, []

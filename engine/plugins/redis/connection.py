@@ -1,7 +1,8 @@
 """Reaching a server, on redis-py."""
 
+import re
 from typing import Annotated, Any, ClassVar
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from engine.errors import FlowdeckError, TaskError
 from engine.execution.context import RunContext
@@ -11,6 +12,9 @@ from engine.plugins.common.clients import Remote, RemoteTask
 from engine.plugins.common.payloads import as_text
 
 Key = Annotated[str, "The key."]
+
+_USES_TLS = {"redis": False, "rediss": True, "redis+ssl": True}
+_SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def serialize(value: Any, serde: str) -> str:
@@ -23,6 +27,31 @@ def serialize(value: Any, serde: str) -> str:
                 f"the value is not JSON: {error.message}", hint="plain text needs serdeType: STRING"
             ) from None
     return text
+
+
+def _settings(url: str) -> dict[str, Any]:
+    """Read an address as Lettuce, Kestra's client, does: it passes over options that it does not know."""
+    address = urlsplit(url)
+    # An @ past the host means a password with an unescaped / or #.
+    if address.scheme not in _USES_TLS or not address.hostname or "@" in url.partition(address.netloc)[2]:
+        raise ValueError
+    options = {name.lower(): value for name, value in parse_qsl(address.query)}
+    if not (timeout := re.fullmatch(r"(\d+)(|[num]?s|[mhd])", options.get("timeout", "60s"))):
+        raise ValueError
+    user, password = (None, address.username) if address.password is None else (address.username, address.password)
+    checking = options.get("verifypeer", "FULL").upper()
+    return {
+        "host": address.hostname,
+        "port": address.port or 6379,
+        "username": unquote(user or "") or None,
+        "password": unquote(password or "") or None,
+        "db": int(options.get("database") or options.get("db") or address.path.strip("/") or 0),
+        "client_name": options.get("clientname"),
+        "socket_timeout": int(timeout[1]) * _SECONDS[timeout[2]] or None,
+        "ssl": _USES_TLS[address.scheme],
+        "ssl_cert_reqs": "none" if checking == "NONE" else "required",
+        "ssl_check_hostname": checking not in ("NONE", "CA"),
+    }
 
 
 class Server(Remote):
@@ -49,18 +78,13 @@ class Server(Remote):
         from redis.retry import Retry
 
         try:
-            address = urlsplit(url := self.url.strip())
-            if "@" in url.partition(address.netloc)[2] or not address.hostname:  # a password with an unescaped / or #
-                raise ValueError
-            if address.username and address.password is None:  # Kestra's client reads a lone word as the password
-                url = url.replace("://", "://:", 1)
-            # A command that is sent again could push or count twice.
-            waits = {"socket_connect_timeout": 10, "socket_timeout": 60}
-            return Redis.from_url(url, retry=Retry(NoBackoff(), 0), protocol=2, **waits)
+            settings = _settings(self.url.strip())
         except ValueError:  # whose text may quote part of the password
             raise TaskError(
                 '"url" is not a Redis address', hint="write it like redis://:password@host:6379/0"
             ) from None
+        # A command that is sent again could push or count twice.
+        return Redis(**settings, socket_connect_timeout=10, retry=Retry(NoBackoff(), 0), protocol=2)
 
 
 class RedisTask(Server, RemoteTask):

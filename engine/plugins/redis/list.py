@@ -88,6 +88,7 @@ class Popping(Server, Consuming):
 
 class Gathering(Popping, Batching):
     __slots__ = ()
+    counted_in = "popped.records.count"
 
     count: Annotated[int, "How many items to take at a time.", POSITIVE] = 100
 

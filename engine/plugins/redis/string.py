@@ -30,6 +30,11 @@ class SetOptions(Expiry):
     must_exist: Annotated[bool, "Only if it is there."] = False
     keep_ttl: Annotated[bool, "Keep the time at which it lapses."] = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.keep_ttl and (self.expiration_duration or self.expiration_date):
+            raise ValueError('set "keepTtl" or a new expiration, not both')
+
 
 class Set(RedisTask, tag="io.kestra.plugin.redis.string.Set"):
     """Set a key."""

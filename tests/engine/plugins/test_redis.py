@@ -43,3 +43,11 @@ async def test_faults_name_the_cause_and_no_password(workspace, redis_url):
         message = await failure(workspace, "redis.string.Get", url=url, key="k")
         assert cause in message
         assert "wr0ng" not in message
+
+
+async def test_an_address_takes_the_options_of_kestras_client(workspace, redis, redis_url):
+    url = redis_url.removesuffix("/0") + "?database=3&timeout=30s&clientName=me&libraryName=other"
+    await outputs(workspace, "redis.string.Set", url=url, key="k", value="third")
+
+    assert redis.get("k") is None
+    assert (await outputs(workspace, "redis.string.Get", url=redis_url[:-1] + "3", key="k"))["data"] == "third"

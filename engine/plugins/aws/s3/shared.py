@@ -7,7 +7,7 @@ from msgspec import field
 
 from engine.errors import TaskError
 from engine.execution.context import RunContext
-from engine.model.base import POSITIVE, Model
+from engine.model.base import POSITIVE, SAVED_WITHOUT, Model
 from engine.plugins.aws.login import BotoService
 from engine.plugins.aws.s3.store import S3Object, S3Store
 from engine.plugins.common.clients import RemoteTask
@@ -145,7 +145,7 @@ class UploadTask(InBucket, RemoteTask):
 
 
 class CopyTask(S3Service, RemoteTask):
-    original: Annotated[Original, "The object to copy."] = field(name="from")
+    original: Annotated[Original, "The object to copy.", SAVED_WITHOUT] = field(name="from")
     to: Annotated[Place, "Where the copy goes."] = Place()
     delete: Annotated[bool, "Delete the original afterwards."] = False
 

@@ -33,6 +33,8 @@ class S3Object(Model):
     last_modified: Annotated[datetime | None, "When it was last written."] = None
     owner: Annotated[Owner | None, "Who owns it."] = None
     uri: Annotated[str | None, "Its copy in internal storage, once downloaded."] = None
+    checksum_algorithm: Annotated[str | None, "The kind of its checksum, once downloaded."] = None
+    checksum_value: Annotated[str | None, "Its checksum, once downloaded."] = None
     change_type: Annotated[str | None, "CREATE or UPDATE, in a trigger."] = None
 
 

@@ -44,3 +44,11 @@ async def test_scans_and_queries_follow_their_pages(workspace, aws, table):
 
 async def test_a_missing_table_is_named(workspace, aws):
     assert (await failure(workspace, "aws.dynamodb.Scan", tableName="absent")).startswith("DynamoDB table absent: ")
+
+
+async def test_a_scan_without_a_filter_sends_no_values(workspace, aws, http_server):
+    http_server.reply("/", json={"Items": []})
+    scan = {"tableName": "table", "endpointOverride": http_server.url, "expressionAttributeValues": {":id": "a"}}
+
+    assert (await outputs(workspace, "aws.dynamodb.Scan", **scan))["size"] == 0
+    assert http_server.requests[0].json == {"TableName": "table"}
