@@ -27,10 +27,12 @@ class BatchTask(Login, Task, metaclass=Grouped):
     columns: Annotated[list[str], "The fields to take from each row, in order. By default, all of them."] = []
     chunk: Annotated[int, "How many rows to send at a time.", POSITIVE] = 1000
 
-    unsupported: ClassVar[tuple[str, ...]] = (
-        "timeZoneId", "maxRetries", "retryBackoff", "retryScope", "resumeOnRetry",
-        "inputHandling", "localBufferMaxBytes",
-    )  # fmt: skip
+    unsupported: ClassVar[tuple[str, ...]] = ("timeZoneId", "retryScope")
+    # Unless retryScope says otherwise, Kestra's retries are for a download from its storage that breaks off.
+    obsolete: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("maxRetries", "retryBackoff", "resumeOnRetry", "inputHandling", "localBufferMaxBytes"),
+        "the file is read from the local disk",
+    )
 
     class Output(Model):
         row_count: Annotated[int, "How many rows were read."]

@@ -29,7 +29,9 @@ class Login(Group):
     username: Annotated[str | None, "The user to log in as."] = None
     password: Annotated[str | None, "The user's password.", CREDENTIAL] = None
 
-    unsupported: ClassVar[tuple[str, ...]] = ("connectionPooling", "connectionPoolSize")
+    obsolete: ClassVar[dict[str, str]] = dict.fromkeys(
+        ("connectionPooling", "connectionPoolSize"), "each task opens one connection of its own"
+    )
 
     @property
     def keeps_files(self) -> bool:

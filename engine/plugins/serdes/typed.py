@@ -1,5 +1,6 @@
 """What Avro and Parquet share: rows are fitted to an Avro schema, given or inferred."""
 
+import re
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from itertools import islice
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 RowsToScan = Annotated[int | None, "How many rows to infer the schema from. By default, all of them.", POSITIVE]
 
+_COLUMN = re.compile(r"col(\d{1,4})")
 _TRUES = ("t", "true", "enabled", "1", "on", "yes")
 _FALSES = ("f", "false", "disabled", "0", "off", "no", "")
 _NULLS = ("", "#N/A", "#N/A N/A", "#NA", "-1.#IND", "-1.#QNAN", "-NaN", "1.#IND", "1.#QNAN", "NA", "n/a", "nan", "null")
@@ -59,9 +61,10 @@ class TypedConversion(Conversion):
         from engine.formats.coercion import MisfitError
 
         coercion, on_bad_row = self._coercion(), bad_row_handler(self.on_bad_lines, context)
+        is_by_name = any(_COLUMN.fullmatch(field.name) for field in schema.fields)
         for number, row in enumerate(rows(), 1):
             try:
-                yield coercion.row(schema, row)
+                yield coercion.row(schema, row if is_by_name else _by_position(row))
             except MisfitError as misfit:
                 on_bad_row(FormatError(f"row {number}: {misfit.message}", hint=misfit.hint))
 
@@ -95,3 +98,11 @@ class TypedConversion(Conversion):
             strict=self.strict_schema,
             nulls_first=self.infer_all_fields,
         )
+
+
+def _by_position(row: Any) -> Any:
+    """As in Kestra, a row whose fields are all named col0, col1 and so on fills the schema's fields in order."""
+    if not (isinstance(row, dict) and row and all(map(_COLUMN.fullmatch, row))):
+        return row
+    values = {int(name.removeprefix("col")): value for name, value in row.items()}
+    return [values.get(position) for position in range(max(values) + 1)]

@@ -13,6 +13,7 @@ from engine.plugins.jdbc.scanner import POSTGRES_QUOTES, Dialect
 from engine.plugins.jdbc.session import Converter, InProcessSession, Result, Settings, converted, fetched
 
 _INSTALL = re.compile(r"""INSTALL\s+['"]?(\w+)['"]?""", re.IGNORECASE)
+_NAMES_FILES = re.compile(r"\bfilename\s*=\s*(?:true|1)", re.IGNORECASE)
 _USES_ION = re.compile(r"\bread_ion\b|\bFORMAT\s+'?ion\b", re.IGNORECASE)
 
 
@@ -59,6 +60,8 @@ class DuckDbSession(InProcessSession):
         # Python's client reports a count or a success as a table, where JDBC has no result set.
         if columns and (statement.type == duckdb.StatementType.SELECT or columns not in (["Count"], ["Success"])):
             converters = [self._converter(str(column[1])) for column in cursor.description]
+            if "filename" in columns and _NAMES_FILES.search(sql):  # Kestra leaves the working folder out
+                converters[columns.index("filename")] = self._relative
             yield Result(columns, converted(fetched(cursor, self.settings.fetch_size), converters))
 
     def _is_built_in(self, name: str) -> bool:
@@ -73,6 +76,9 @@ class DuckDbSession(InProcessSession):
         if kind == "TIMESTAMP WITH TIME ZONE":
             return lambda moment: moment.astimezone(UTC)
         return json.loads if kind == "JSON" else None
+
+    def _relative(self, path: Any) -> Any:
+        return path.removeprefix(f"{self._folder.resolve()}/") if isinstance(path, str) else path
 
     def _zoned(self, moment: datetime) -> datetime:
         if moment in (datetime.min, datetime.max):  # the infinities, which no offset can shift

@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime, time
+from decimal import Decimal
 from itertools import chain
 from pathlib import Path
 from select import select
@@ -12,15 +15,18 @@ import psycopg
 from psycopg import errors, postgres
 from psycopg.adapt import Loader
 from psycopg.pq import ExecStatus, TransactionStatus
+from psycopg.types import TypeInfo
+from psycopg.types.hstore import HstoreLoader
 from psycopg.types.string import StrDumperVarchar, TextLoader
 
 from engine.formats import json
 from engine.plugins.jdbc.address import parse_address
 from engine.plugins.jdbc.scanner import POSTGRES_QUOTES, Dialect, Statement, with_backslashes
-from engine.plugins.jdbc.session import Result, Session, Settings, converted
+from engine.plugins.jdbc.session import Converter, Result, Session, Settings, converted
 
 _JSON = {postgres.types["json"].oid, postgres.types["jsonb"].oid}
-_TIMESTAMPTZ = postgres.types["timestamptz"].oid
+_OWN_TYPES = "SELECT typname, oid, typarray FROM pg_type WHERE typtype = 'e' OR typname IN ('hstore', 'citext')"
+_VOID = 2278
 _KEPT_AS_TEXT = ["uuid", "inet", "cidr"] + [kind.name for kind in postgres.types if kind.name.endswith("range")]
 # Rows in flight are held twice, by libpq and by Python; more of them than this bring no speed.
 _MOST_ROWS_IN_FLIGHT = 1000
@@ -62,6 +68,14 @@ class _DateLoader(Loader):
             return self._load(data)
         except psycopg.DataError:
             return str(data, "utf-8")
+
+
+class _MoneyLoader(Loader):
+    """A number, as in JDBC. Another currency's format says too little about its separators, and stays text."""
+
+    def load(self, data: Any) -> Decimal | str:
+        text = str(data, "utf-8")
+        return Decimal(re.sub("[$,]", "", text)) if re.fullmatch(r"-?\$[\d,]+\.\d\d", text) else text
 
 
 class _IntervalLoader(Loader):
@@ -134,15 +148,25 @@ class PostgresSession(Session):
             self._connection = psycopg.connect(
                 **self._options, autocommit=True, prepare_threshold=None, cursor_factory=psycopg.RawCursor
             )
+        if not (self._connection.info.parameter_status("DateStyle") or "ISO").startswith("ISO"):
+            self._connection.execute("SET DateStyle = ISO")  # as JDBC does; psycopg reads instants in no other
+        self._adapt_types()
+        if self._schema:
+            self._connection.execute("SELECT set_config('search_path', $1, false)", [self._schema])
+
+    def _adapt_types(self) -> None:
         adapters = self._connection.adapters
         for name in _KEPT_AS_TEXT:
             adapters.register_loader(name, TextLoader)
-        for name in ("date", "timestamp", "timestamptz"):
+        for name in ("date", "time", "timetz", "timestamp", "timestamptz"):
             adapters.register_loader(name, _DateLoader)
         adapters.register_loader("interval", _IntervalLoader)
         adapters.register_dumper(_Varchar, StrDumperVarchar)
-        if self._schema:
-            self._connection.execute("SELECT set_config('search_path', $1, false)", [self._schema])
+        adapters.register_loader("money", _MoneyLoader)
+        with suppress(psycopg.ProgrammingError, psycopg.NotSupportedError):  # Redshift's catalog is older
+            for name, oid, array_oid in self._connection.execute(_OWN_TYPES).fetchall():
+                TypeInfo(name, oid, array_oid).register(self._connection)  # or its arrays would come as one text
+                adapters.register_loader(oid, HstoreLoader if name == "hstore" else TextLoader)
 
     def execute(self, sql: str, values: Sequence[Any] = ()) -> Iterator[Result]:
         values = [json.dumps(value) if isinstance(value, dict) else value for value in values]
@@ -182,8 +206,18 @@ class PostgresSession(Session):
         if first is None:
             return iter([Result([], iter(()))])
         columns = cursor.description
-        converters = [self.settings.in_zone if column.type_code == _TIMESTAMPTZ else None for column in columns]
+        by_type: dict[int, Converter] = {
+            postgres.types["timestamptz"].oid: self.settings.in_zone,
+            postgres.types["timetz"].oid: self._local_time,
+            _VOID: lambda _: None,
+        }
+        converters = [by_type.get(column.type_code) for column in columns]
         return iter([Result([column.name for column in columns], converted(chain([first], records), converters))])
+
+    def _local_time(self, value: time | str) -> Any:
+        if isinstance(value, str):
+            return value
+        return self.settings.in_zone(datetime.combine(date(1970, 1, 1), value)).time()
 
     def execute_many(self, sql: str, records: Sequence[Sequence[Any]]) -> int:
         if sql not in self._json_positions:

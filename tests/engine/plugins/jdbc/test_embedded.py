@@ -90,3 +90,11 @@ async def test_duckdb_values_keep_their_types(duckdb):
 
 async def test_an_output_file_that_the_sql_never_wrote_is_reported(duckdb):
     assert 'wrote no file for the output "out"' in (await duckdb("Query", sql="SELECT 1", outputFiles=["out"])).error
+
+
+async def test_duckdb_names_an_input_file_without_the_working_folder(duckdb):
+    sql = "SELECT * FROM read_csv('in.csv', filename = true)"
+
+    done = await duckdb("Query", inputFiles={"in.csv": "n\n1\n"}, sql=sql, fetchType="FETCH_ONE")
+
+    assert done.outputs["row"] == {"n": 1, "filename": "in.csv"}

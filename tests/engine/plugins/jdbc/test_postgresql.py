@@ -1,4 +1,4 @@
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from decimal import Decimal
 
 import pytest
@@ -51,6 +51,26 @@ async def test_stored_rows_keep_their_exact_types(run):
         }
     ]
     assert "2024-03-15T21:05:00.000+09:00" in stored.text()
+
+
+async def test_rarer_types_come_as_jdbc_gives_them_whatever_the_date_style(run, postgres):
+    postgres.query("CREATE EXTENSION hstore; CREATE TYPE mood AS ENUM ('up', 'down')")
+    sql = """SELECT 'a=>1, b=>NULL'::hstore AS pairs, '{up,down}'::mood[] AS moods, (-1234.5)::money AS owed,
+             pg_sleep(0) AS nothing, TIMETZ '10:00+02' AS at, TIME '24:00' AS late,
+             TIMESTAMPTZ '2024-03-15 14:05+02' AS instant"""
+    url = login(postgres)["url"] + "?options=-c%20DateStyle=German%20-c%20lc_monetary=C"
+
+    assert (await run("Query", url=url, sql=sql, fetchType="STORE", timeZoneId="Asia/Tokyo")).rows() == [
+        {
+            "pairs": {"a": "1", "b": None},
+            "moods": ["up", "down"],
+            "owed": Decimal("-1234.50"),
+            "nothing": None,
+            "at": time(17),
+            "late": "24:00:00",
+            "instant": datetime(2024, 3, 15, 12, 5, tzinfo=UTC),
+        }
+    ]
 
 
 async def test_a_query_with_no_rows_still_gives_its_file_and_size(run):

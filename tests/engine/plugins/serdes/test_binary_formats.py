@@ -136,3 +136,15 @@ async def test_a_workbook_has_a_sheet_for_each_file(workspace):
         "Notes": [{"note": "=A1"}],
     }
     assert missed.error.endswith('has no sheet "days"; did you mean "Days"?')
+
+
+async def test_numbered_columns_fill_a_schema_in_order(workspace):
+    find_module("fastavro")
+    fields = '[{"name": "id", "type": ["null", "int"]}, {"name": "name", "type": ["null", "string"]}]'
+    source = put_rows(workspace, [{"col1": "Ada", "col0": "7"}])
+    schema = f'{{"type": "record", "name": "Row", "fields": {fields}}}'
+
+    written = await outcome_of(workspace, "serdes.avro.IonToAvro", from_=source, schema=schema)
+    read = await outcome_of(workspace, "serdes.avro.AvroToIon", from_=written.outputs["uri"])
+
+    assert read.rows() == [{"id": 7, "name": "Ada"}]
