@@ -1,6 +1,6 @@
 """Rows that a task takes from a property, and rows that it gives back as `fetchType` asks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterable, Iterable, Iterator
 from typing import Annotated, Any, Literal
 
 from engine import limits
@@ -59,6 +59,18 @@ def fetch_rows(context: RunContext, rows: Iterable[dict[str, Any]], fetching: Fe
             raise too_many_rows()
         kept.append(row)
     return Fetched(rows=kept, size=len(kept))
+
+
+async def store_pages(context: RunContext, pages: AsyncIterable[list[Any]]) -> tuple[str, int]:
+    """The URI of an Ion file of a web API's rows, and how many there are. One page is in memory at a time."""
+    from engine.formats import ion
+
+    size = 0
+    with (path := context.temporary(".ion")).open("w", encoding="utf-8") as file:
+        async for rows in pages:
+            await context.blocking(file.writelines, (ion.dumps(row) + "\n" for row in rows))
+            size += len(rows)
+    return await context.blocking(context.store, path), size
 
 
 def too_many_rows() -> LimitError:

@@ -96,7 +96,7 @@ class Api(Struct):
         return reading(await self.send("POST", path, json=given(body)))
 
     async def send(self, method: str, path: str, *, params: Mapping[str, Any] = {}, **body: Any) -> Reply:
-        """The body is `json` or `form`."""
+        """The body is `json`, `form` or `content`."""
         query = [(name, to_text(value)) for name, value in given({**self.params, **params}).items()]
         call = Call(method, self.url.strip().rstrip("/") + path, self.headers, query, shows_path=True, **body)
         retry_on = _PASSING if self.is_repeatable or method == "GET" else (429,)
