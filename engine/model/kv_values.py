@@ -42,6 +42,8 @@ def type_of(value: Any) -> "KvType":
 
 
 def _convert(text: str, kind: "KvType") -> Any:
+    if kind == "DATE" and "T" in text:  # an instant gives its day in UTC
+        return parse_as("DATETIME", text).partition("T")[0]
     if kind != "NUMBER":
         return parse_as(kind, text)
     try:

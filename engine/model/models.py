@@ -1,5 +1,6 @@
 """The shapes of models, and the shape of any annotation."""
 
+from datetime import timedelta
 from enum import Enum
 from functools import cache, cached_property
 from types import NoneType, UnionType
@@ -10,7 +11,7 @@ from msgspec import Struct, structs
 from engine.errors import FlowdeckError, did_you_mean
 from engine.model.base import CREDENTIAL, SAVED_WITHOUT, VERBATIM, Between, Checked, Code, Formerly, Lacking, Later
 from engine.model.nodes import Mapping, Node, Scalar
-from engine.model.pending import BROKEN, Absent, Mismatch, Pending, PendingModel
+from engine.model.pending import BROKEN, Absent, Mismatch, Pending, PendingModel, Template
 from engine.model.shapes import (
     SCALARS,
     AnyShape,
@@ -21,6 +22,7 @@ from engine.model.shapes import (
     LaterShape,
     ListShape,
     MapShape,
+    OptionalShape,
     ScalarShape,
     Shape,
     TextShape,
@@ -47,6 +49,13 @@ class Field:
     @cached_property
     def shape(self) -> Shape:
         return shape_of(self._info.type, self._rendered, whole=True)
+
+    @property
+    def may_render_empty(self) -> bool:
+        """Whether Kestra reads empty text as no value: for an optional number, duration or boolean."""
+        shape = self.shape.inner if isinstance(self.shape, CheckedShape) else self.shape
+        is_amount = isinstance(shape, ScalarShape) and shape.kind in (int, float, bool, timedelta)
+        return is_amount and self._info.default is None
 
     @property
     def default(self) -> Any:
@@ -103,7 +112,9 @@ class ModelShape(Shape):
             elif type(child) is not Scalar or not child.is_null:
                 if key != field.key:
                     reader.report_former_name(node, key, field)
-                values[field.name] = reader.read_field(field, child)
+                values[field.name] = value = reader.read_field(field, child)
+                if type(value) is Template and field.may_render_empty:
+                    value.shape = OptionalShape(value.shape)
         for field in self.required:
             if field.name not in values:
                 reader.report_missing(field, node)

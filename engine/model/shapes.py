@@ -263,6 +263,13 @@ class LaterShape(WrappedShape):
         return Later(self.inner.convert(value))
 
 
+class OptionalShape(WrappedShape):
+    """An expression that renders to nothing leaves the property unset, as that of an optional input does."""
+
+    def convert(self, value: Any) -> Any:
+        return None if value == "" else self.inner.convert(value)
+
+
 class CheckedShape(WrappedShape):
     def __init__(self, inner: Shape, rule: Between | Checked) -> None:
         super().__init__(inner)
