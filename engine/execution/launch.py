@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct, structs
 
-from engine.errors import FlowdeckError, did_you_mean
+from engine.errors import FlowdeckError, LimitError, did_you_mean
 from engine.execution.inputs import Resolved, accept_inputs, resolve_inputs
 from engine.execution.placement import is_remote
 from engine.extras import require_extra
@@ -19,6 +19,8 @@ from engine.workspace.settings import Settings
 
 if TYPE_CHECKING:
     from engine.execution.run import Run
+
+_CALL_DEPTH = 3  # Kestra's limit, which is low because each input of a flow may multiply the calls
 
 
 class Launch(Struct, kw_only=True):
@@ -89,7 +91,13 @@ def take_inputs(run: "Run", launch: Launch) -> None:
     """Resolve the inputs of a run that hasn't started, and make its flow's checks."""
     context, document = run.context(), run.document
     by_hand = launch.origin == "hand" and launch.parent is None
+    is_called = launch.parent is not None and launch.parent.is_taking_inputs  # by subflow() in an input
+    if launch.parent and is_called:
+        _count_call(run, launch.parent)
     resolved = resolve_inputs(context, run.flow.inputs, launch.inputs, by_hand=by_hand)
+    for each in resolved.values() if is_called else ():
+        if limit := _limit_behind(each.error):
+            raise limit  # as it is, or each level of a circle of subflow() calls would add its own place
     problems = [_input_problem(document, each, each.error, by_hand) for each in resolved.values() if each.error]
     for name in launch.inputs:
         if name not in resolved and not any(known.startswith(name + ".") for known in resolved):
@@ -104,6 +112,19 @@ def take_inputs(run: "Run", launch: Launch) -> None:
     run.execution.inputs = accept_inputs(context, resolved)
     if run.flow.checks and launch.origin != "trigger" and launch.parent is None:
         _make_checks(run)
+
+
+def _count_call(run: "Run", caller: "Run") -> None:
+    depth = run.execution.memory["callDepth"] = caller.execution.memory.get("callDepth", 0) + 1
+    if depth > _CALL_DEPTH:
+        hint = f"do the inputs of {run.flow.name} lead back to it?"
+        raise LimitError(f"calls of subflow() in inputs are nested more than {_CALL_DEPTH} deep", hint=hint)
+
+
+def _limit_behind(error: BaseException | None) -> LimitError | None:
+    while error is not None and not isinstance(error, LimitError):
+        error = error.__context__
+    return error
 
 
 def _make_checks(run: "Run") -> None:
