@@ -84,8 +84,12 @@ def _task_run(context: "RunContext") -> Any:
     if not context.task_run.id:
         return None
     scope = context.scope
-    inherited = _set(value=scope.parent.value) if scope.folder and scope.parent else {}  # from a WorkingDirectory
-    return _describe(context.task_run, scope.parent) | inherited
+    described = _describe(context.task_run, parent := scope.parent)
+    if parent and scope.folder:  # a WorkingDirectory
+        return described | _set(value=parent.value)
+    if parent and "round" in parent.memory:  # a LoopUntil, which counts on from its own iteration in a ForEach
+        described["iteration"] = (0 if parent.value is None else parent.iteration or 0) + parent.memory["round"] - 1
+    return described
 
 
 def _worker_task_run(context: "RunContext") -> Any:

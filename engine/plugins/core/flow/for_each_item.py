@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
+from msgspec import structs
+
 from engine.errors import FlowdeckError, TaskError
 from engine.execution.context import RunContext
 from engine.execution.executor import roll_up
@@ -34,15 +36,16 @@ class Batch(Model):
 class ForEachItem(Flowable, tag="io.kestra.plugin.core.flow.ForEachItem"):
     """Split a stored file, and run a subflow for each batch.
 
-    It makes three tasks, whose ids add `_split`, `_items` and `_merge` to its own.
+    It makes three tasks, whose ids add `_split`, `_items` and `_merge` to its own. Those render its properties, so
+    under a ForEach they read the value as `parent.taskrun.value`.
     """
 
     waits_outside = True
 
-    items: Annotated[str, "The file's kestra:// URI."]
-    batch: Annotated[Batch, "How to split it."] = Batch()
-    namespace: Annotated[str, "The subflow's namespace."]
-    flow_id: Annotated[str, "The subflow's id."]
+    items: Annotated[Later[str], "The file's kestra:// URI."]
+    batch: Annotated[Later[Batch], "How to split it."] = Later(Batch())
+    namespace: Annotated[Later[str], "The subflow's namespace."]
+    flow_id: Annotated[Later[str], "The subflow's id."]
     revision: Annotated[int | None, "One of its past revisions.", POSITIVE] = None
     inputs: Annotated[Later[dict[str, Any]] | None, "Its inputs, which may read `taskrun.items` and `.iteration`."] = (
         None
@@ -51,7 +54,7 @@ class ForEachItem(Flowable, tag="io.kestra.plugin.core.flow.ForEachItem"):
     inherit_labels: Annotated[bool, "Pass this execution's labels on."] = False
     wait: Annotated[bool, "Wait for every batch to end."] = True
     transmit_failed: Annotated[bool, "Fail if a batch does."] = True
-    schedule_date: Annotated[datetime | None, "Start no batch sooner than this."] = None
+    schedule_date: Annotated[Later[datetime] | None, "Start no batch sooner than this."] = None
     restart_behavior: Annotated[
         Literal["RETRY_FAILED", "NEW_EXECUTION"], "On a restart, continue the failed batches or start them anew."
     ] = "RETRY_FAILED"
@@ -66,7 +69,8 @@ class ForEachItem(Flowable, tag="io.kestra.plugin.core.flow.ForEachItem"):
         tasks = [
             derived_task(spec, f"{spec.id}_{name}", step(each=self, shared=shared)) for name, step in steps.items()
         ]
-        return await context.sequence(tasks)
+        # An inherited retry would start every batch anew, also those that succeeded.
+        return await context.sequence(tasks, structs.replace(context.inner, retry=None))
 
 
 class _Step(Task):
@@ -84,9 +88,9 @@ class _Split(_Step):
     async def run(self, context: RunContext) -> dict[str, str]:
         from engine.plugins.core.storage.files import Split
 
-        batch = self.each.batch
+        batch = context.resolve(self.each.batch)
         split = Split(
-            from_=self.each.items,
+            from_=context.resolve(self.each.items),
             rows=None if batch.partitions or batch.bytes or batch.regex_pattern else batch.rows,
             partitions=batch.partitions,
             bytes=batch.bytes,
@@ -112,8 +116,9 @@ class _Items(_Step):
         ended = [call.result() for call in calls]
         self.remember(context, "outputs", [outputs for _, outputs in ended if outputs])
         counts = Counter(state.value for state, _ in ended)
-        result = {"numberOfBatches": len(batches), "iterations": counts}
-        state = roll_up(state for state, _ in ended) if self.each.wait and self.each.transmit_failed else State.SUCCESS
+        passed_through = {"CREATED": 0, "RUNNING": 0} if self.each.wait else {"RUNNING": 0}
+        result = {"numberOfBatches": len(batches), "iterations": passed_through | counts}
+        state = roll_up(state for state, _ in ended if self.each.transmit_failed and state is not State.CANCELLED)
         if state not in PASSED:
             failed = len(batches) - counts["SUCCESS"] - counts["WARNING"]
             raise TaskError(f"{failed} of {len(batches)} batches did not succeed", outputs=result)
@@ -124,17 +129,17 @@ class _Items(_Step):
         each = self.each
         render = partial(context.resolve, taskrun=context.variables()["taskrun"] | {"items": uri, "iteration": index})
         subflow = Subflow(
-            namespace=each.namespace,
-            flow_id=each.flow_id,
+            namespace=context.resolve(each.namespace),
+            flow_id=context.resolve(each.flow_id),
             revision=each.revision,
             inputs=render(each.inputs) if each.inputs else {},
             labels=render(each.labels) if each.labels else None,
             inherit_labels=each.inherit_labels,
             wait=each.wait,
-            schedule_date=each.schedule_date,
+            schedule_date=context.resolve(each.schedule_date) if each.schedule_date else None,
             restart_behavior=each.restart_behavior,
         )
-        execution_id = await subflow.start_once(context, str(index))
+        execution_id = await subflow.start_once(context, index)
         if not each.wait:
             return State.SUCCESS, {}
         ended = (await follow_subflow(context.run, execution_id)).execution

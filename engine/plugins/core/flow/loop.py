@@ -78,7 +78,7 @@ class Loop(Flowable, tag="io.kestra.plugin.core.flow.Loop"):
         try:
             state = await context.sequence(self.tasks, scope)
             await self.handle(context, state, scope)
-            if self.outputs and state in PASSED:
+            if self.outputs and (state in PASSED or not self.transmit_failed):
                 item = {"value": value, "iteration": index} | ({} if key is None else {"key": key})
                 outputs = await self._outputs(context, RunContext(context.run, scope, context.spec, context.task_run))
                 progress["outputs"].append({"item": item, "outputs": outputs})
@@ -87,7 +87,7 @@ class Loop(Flowable, tag="io.kestra.plugin.core.flow.Loop"):
         finally:
             progress["runningIterations"] -= 1
             progress["terminatedIterations"] += 1
-        return state if self.transmit_failed else State.SUCCESS
+        return state if self.transmit_failed and state not in PASSED else State.SUCCESS  # a WARNING stays inside
 
     async def _outputs(self, context: FlowContext, iteration: RunContext) -> dict[str, Any]:
         outputs = render_outputs(iteration, self.outputs)

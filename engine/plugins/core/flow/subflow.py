@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def refuse_recursion(spec: Spec, flow: "Flow", reader: "Reader") -> None:
-    if (spec.constant("namespace"), spec.constant("flow_id")) == (flow.namespace, flow.id):
+    if (spec.node.text("namespace"), spec.node.text("flowId")) == (flow.namespace, flow.id):
         reader.report("error", "dependency-cycle", f'the flow "{flow.name}" calls itself', spec.node.entries["flowId"])
 
 
@@ -40,7 +40,7 @@ class Subflow(Task, tag="io.kestra.plugin.core.flow.Subflow"):
     labels: Annotated[Labels | None, "Labels for its execution.", USER_LABELS] = None
     inherit_labels: Annotated[bool, "Pass this execution's labels on."] = False
     wait: Annotated[bool, "Wait for it to end."] = True
-    transmit_failed: Annotated[bool, "End as it does, if it does not succeed."] = True
+    transmit_failed: Annotated[bool, "End as it does, if that is FAILED, WARNING or KILLED."] = True
     schedule_date: Annotated[datetime | None, "Start it no sooner than this."] = None
     restart_behavior: Annotated[
         Literal["RETRY_FAILED", "NEW_EXECUTION"], "On a restart, continue the failed execution or start another."
@@ -49,7 +49,7 @@ class Subflow(Task, tag="io.kestra.plugin.core.flow.Subflow"):
 
     class Output(Model):
         execution_id: Annotated[str, "The id of its execution."]
-        state: Annotated[State | None, "How that ended."] = None
+        state: Annotated[State | None, "How that ended, or CREATED without `wait`."] = None
         outputs: Annotated[dict[str, Any] | None, "Its flow's outputs."] = None
 
     @classmethod
@@ -57,10 +57,10 @@ class Subflow(Task, tag="io.kestra.plugin.core.flow.Subflow"):
         refuse_recursion(spec, flow, reader)
 
     async def run(self, context: RunContext) -> Output:
-        execution_id = await self.start_once(context, "subflow")
-        context.set_outputs(started := self.Output(execution_id=execution_id))
+        execution_id = await self.start_once(context)
         if not self.wait:
-            return started
+            return self.Output(execution_id=execution_id, state=State.CREATED)
+        context.set_outputs(self.Output(execution_id=execution_id))
         child = await follow_subflow(context.run, execution_id)
         ended = child.execution
         try:
@@ -71,25 +71,27 @@ class Subflow(Task, tag="io.kestra.plugin.core.flow.Subflow"):
         if self.transmit_failed and ended.state in (State.WARNING, State.KILLED):
             context.end_state = ended.state
         elif self.transmit_failed and ended.state not in PASSED:
-            cause = f": {ended.error}" if ended.error else ""
-            raise TaskError(f"the subflow {ended.flow_name} ended {ended.state}{cause}", outputs=result)
+            report = f"the subflow {ended.flow_name} ended {ended.state}" + (f": {ended.error}" if ended.error else "")
+            if ended.state is not State.CANCELLED:  # which Kestra does not transmit
+                raise TaskError(report, outputs=result)
+            context.log.warn(report)
         return result
 
-    async def start_once(self, context: RunContext, name: str) -> str:
-        """The id of this attempt's child, which the task run remembers under `name`. Each retry has a new one."""
-        attempt = len(context.task_run.attempts)
+    async def start_once(self, context: RunContext, batch: int | None = None) -> str:
+        """The id of this attempt's child, or of that for one batch of a ForEachItem. Each retry has a new one."""
+        name, attempt = "subflow" if batch is None else str(batch), len(context.task_run.attempts)
         earlier_attempt, execution_id = context.memory.get(name, (0, ""))
         if earlier_attempt != attempt:
             is_restart = execution_id and context.memory.get("restartedAfter") == attempt - 1
             if not (
                 is_restart and self.restart_behavior == "RETRY_FAILED" and restart_subflow(context.run, execution_id)
             ):
-                execution_id = (await self._start(context)).execution.id
+                execution_id = (await self._start(context, batch)).execution.id
             context.memory[name] = attempt, execution_id
             context.run.save(context.task_run)
         return str(execution_id)
 
-    async def _start(self, context: RunContext) -> Run:
+    async def _start(self, context: RunContext, batch: int | None) -> Run:
         engine, parent, task_run = context.run.engine, context.execution, context.task_run
         document = engine.find_flow(self.namespace, self.flow_id, self.revision)
         own = label_map(document.flow.labels)
@@ -108,6 +110,8 @@ class Subflow(Task, tag="io.kestra.plugin.core.flow.Subflow"):
         }
         if task_run.value is not None:
             trigger |= {"taskRunValue": task_run.value, "taskRunIteration": task_run.iteration}
+        elif batch is not None:
+            trigger["taskRunIteration"] = batch
         launch = Launch(
             inputs=self.inputs,
             labels=passed_on | label_map(self.labels),

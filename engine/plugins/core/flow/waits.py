@@ -10,6 +10,7 @@ from engine.execution.executor import roll_up, run_task
 from engine.execution.flowable import Flowable, FlowContext
 from engine.model.base import NOT_EMPTY, NOT_NEGATIVE, POSITIVE, VERBATIM, Formerly, Later, Model
 from engine.model.inputs import Input
+from engine.model.nodes import Scalar
 from engine.model.plugin import Task
 from engine.model.records import PASSED, State
 from engine.model.specs import TaskSpec
@@ -38,7 +39,7 @@ class Sleep(Task, tag="io.kestra.plugin.core.flow.Sleep"):
 class CheckFrequency(Model):
     interval: Annotated[timedelta, "The wait between rounds.", NOT_NEGATIVE] = timedelta(minutes=1)
     max_iterations: Annotated[int | None, "The most rounds to run.", POSITIVE] = None
-    max_duration: Annotated[timedelta | None, "No round starts later than this long after the first."] = None
+    max_duration: Annotated[timedelta | None, "Stop after the first round that ends later than this."] = None
 
 
 class LoopUntil(Flowable, tag="io.kestra.plugin.core.flow.LoopUntil"):
@@ -54,6 +55,10 @@ class LoopUntil(Flowable, tag="io.kestra.plugin.core.flow.LoopUntil"):
     class Output(Model):
         iteration_count: Annotated[int, "The number of the round, from 1."]
 
+    @property
+    def _reads_count(self) -> bool:
+        return isinstance(written := self.condition.node, Scalar) and "iterationCount" in written.text
+
     async def run(self, context: FlowContext) -> State:
         clock, memory, pace = context.run.engine.clock, context.memory, self.check_frequency
         latest = _deadline(context, "latest", pace.max_duration) if pace.max_duration else float("inf")
@@ -63,14 +68,16 @@ class LoopUntil(Flowable, tag="io.kestra.plugin.core.flow.LoopUntil"):
             if "nextRound" not in memory:
                 if state not in PASSED or context.is_true(self.condition):
                     return state
+                # Kestra now counts the next round, and tests the limits and the condition against that count.
+                context.set_outputs(self.Output(iteration_count=memory["round"] + 1))
+                if memory["round"] >= (pace.max_iterations or float("inf")) or clock.now() > latest:
+                    if self.fail_on_max_reached:
+                        raise TaskError(f"the condition is still false after {memory['round']} rounds")
+                    return state
+                if self._reads_count and context.is_true(self.condition):
+                    return state
                 memory["nextRound"] = clock.now() + pace.interval.total_seconds()
                 context.run.save(context.task_run)
-            if memory["round"] >= (pace.max_iterations or float("inf")) or memory["nextRound"] > latest:
-                del memory["nextRound"]
-                context.set_outputs(self.Output(iteration_count=memory["round"] + 1))  # as Kestra counts
-                if self.fail_on_max_reached:
-                    raise TaskError(f"the condition is still false after {memory['round']} rounds")
-                return state
             await clock.wait_out(memory["nextRound"])
             if halted := context.scope.halted():
                 return halted
