@@ -167,6 +167,9 @@ class DateInput(_TypedAsText, tag="DATE"):
     before: Annotated[date | None, "The latest day allowed."] = None
 
     def parse(self, value: Any) -> Any:
+        # Kestra takes the day of a default such as `{{ now() }}`.
+        if instant := re.fullmatch(r"(\d{4}-\d\d-\d\d)T[\d:.]+Z?", to_text(value)):
+            value = instant[1]
         return to_data(_bounded(date, value, self.after, self.before, _TIME_WORDS))
 
 

@@ -157,3 +157,9 @@ class TestChecks:
 
     async def test_checks_that_hold_let_it_run(self, workspace):
         assert (await workspace.run(self.checked("BLOCK_EXECUTION"), inputs={"n": 2})).state == "SUCCESS"
+
+
+async def test_a_date_takes_the_day_of_an_instant(workspace):
+    declared = {"id": "day", "type": "DATE", "defaults": "{{ '2026-01-31T09:00:00Z' | date(timeZone='UTC') }}"}
+
+    assert (await workspace.run(flow(returns("a"), inputs=[declared]))).inputs == {"day": "2026-01-31"}
