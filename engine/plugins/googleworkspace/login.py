@@ -1,4 +1,4 @@
-"""Logging in to Google's Drive and Sheets APIs."""
+"""Logging in to Google's Drive, Sheets and Calendar APIs."""
 
 from datetime import timedelta
 from typing import Annotated, ClassVar

@@ -83,3 +83,11 @@ async def test_overwriting_replaces_the_old_cells_in_one_write(workspace, apis, 
     _token, read, written = apis.requests
     assert (read.method, written.method, written.json["values"]) == ("GET", "PUT", [["a", "b", ""], ["1", "2"], [""]])
     assert (loaded["rows"], loaded["columns"]) == (2, 2)
+
+
+async def test_an_event_is_added_to_a_calendar(workspace, apis, login):
+    apis.reply("/google_calendar/calendar/v3/calendars/a%40b/events", json={"id": "e"})
+    at, guests = {"dateTime": "2024-03-15T09:00:00+01:00"}, [{"email": "c@d"}]
+    event = {"calendarId": "a@b", "summary": "S", "startTime": at, "endTime": at, "attendees": guests}
+    assert await outputs(workspace, "googleworkspace.calendar.InsertEvent", **login, **event) == {"event": {"id": "e"}}
+    assert apis.requests[1].json == {"summary": "S", "start": at, "end": at, "attendees": guests}
