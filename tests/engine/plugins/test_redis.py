@@ -1,4 +1,5 @@
 from tests.services.harness import free_port
+from tests.support.data import flow_of
 from tests.support.tasks import failure, outputs
 
 
@@ -51,3 +52,12 @@ async def test_an_address_takes_the_options_of_kestras_client(workspace, redis, 
 
     assert redis.get("k") is None
     assert (await outputs(workspace, "redis.string.Get", url=redis_url[:-1] + "3", key="k"))["data"] == "third"
+
+
+def test_a_key_cannot_both_keep_its_expiry_and_get_a_new_one(workspace):
+    options = {"keepTtl": True, "expirationDuration": "PT1H"}
+    task = {"type": "redis.string.Set", "url": "redis://127.0.0.1", "key": "k", "value": "v", "options": options}
+
+    (error,) = workspace.document(flow_of(task)).errors
+
+    assert "not both" in error.message
