@@ -118,7 +118,8 @@ class FlowContext(RunContext):
 async def run_flowable(outer: RunContext, spec: TaskSpec) -> State:
     context = FlowContext(outer, spec)
     open_attempt(context, carry_on=True)
-    context.run.change_variables(context.task_run.variables)
+    if changes := context.task_run.variables:
+        context.scope.results[0].change_variables(changes)
     try:
         properties: Later[Any] = Later(spec.properties)
         flowable: Flowable = context.resolve(properties)

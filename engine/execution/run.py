@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from engine import limits
 from engine.errors import FlowdeckError
@@ -46,8 +46,7 @@ class Run:
         self.masker = Masker(stored.secrets)
         self.host = RunHost(self)
         self.log = TaskLog(self)
-        self.variables: dict[str, Any] = dict(self.flow.variables)
-        self.scope = Scope((Results(),), retry=self.flow.retry)
+        self.scope = Scope((Results(variables=self.flow.variables),), retry=self.flow.retry)
         self.task_runs: dict[str, TaskRun] = {}  # by address
         self.children: dict[int | None, list[TaskRun]] = {}  # by the parent's number
         for task_run in stored.task_runs:
@@ -152,19 +151,13 @@ class Run:
         """Let expressions see a finished task run, and all under it, as if they had just run."""
         if results:
             results.publish(task_run, values)
-        self.change_variables(task_run.variables)
+            if task_run.variables:
+                results.change_variables(task_run.variables)
         for child in self.children.get(task_run.number, ()):
             is_item = child.iteration is not None and child.value is None  # a Loop keeps its results to itself
             self.read_back(
                 child, None if is_item else results, values if child.value is None else (*values, child.value)
             )
-
-    def change_variables(self, changes: dict[str, Any]) -> None:
-        for name, value in changes.items():
-            if value is None:
-                self.variables.pop(name, None)
-            else:
-                self.variables[name] = value
 
     def descendants(self, task_run: TaskRun) -> Iterator[TaskRun]:
         for child in self.children.get(task_run.number, ()):
@@ -179,7 +172,8 @@ class Run:
     def discard(self, parent: TaskRun, children: list[TaskRun], scope: Scope) -> None:
         if discarded := [each for child in children for each in (child, *self.descendants(child))]:
             for child in discarded:
-                parent.variables |= child.variables
+                if child.in_loop == parent.in_loop:
+                    parent.variables |= child.variables
                 scope.results[0].withdraw(child.task_id, scope.values)
                 del self.task_runs[child.address]
                 self.children.pop(child.number, None)

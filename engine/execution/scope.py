@@ -18,13 +18,19 @@ class Halt(Struct):
 
 
 class Results(Struct):
-    """What expressions read as `outputs` and `tasks`.
+    """What expressions read as `outputs`, `tasks` and `vars`.
 
     An entry of `outputs` nests under the value of every enclosing loop, but one of `tasks` only under its own.
     """
 
     outputs: dict[str, Any] = {}
     tasks: dict[str, Any] = {}
+    variables: dict[str, Any] = {}
+
+    def change_variables(self, changes: dict[str, Any]) -> None:
+        """None removes a variable. The map is replaced, since a Loop's iterations start by sharing it."""
+        merged = self.variables | changes
+        self.variables = {name: value for name, value in merged.items() if value is not None or name not in changes}
 
     def publish(self, task_run: TaskRun, values: tuple[str, ...]) -> None:
         own_value = () if task_run.value is None else (task_run.value,)
@@ -78,7 +84,7 @@ class Scope(Struct):
         if self.item:
             parent = {name: part for name, part in self.item.items() if name not in ("parent", "parents")}
             item |= {"parent": parent, "parents": [*self.item.get("parents", ()), parent]}
-        results = (Results(), *self.results)
+        results = (Results(variables=self.results[0].variables), *self.results)
         return structs.replace(
             self, path=f"{self.path}/{index}", iteration=index, values=(), item=item, results=results
         )

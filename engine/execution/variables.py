@@ -116,7 +116,7 @@ ROOTS: dict[str, Callable[["RunContext"], Any]] = {
     "flow": _flow,
     "execution": _execution,
     "inputs": lambda context: context.execution.inputs or ({} if context.flow.inputs else None),
-    "vars": lambda context: context.run.variables,
+    "vars": lambda context: context.scope.results[0].variables,
     "outputs": _results("outputs"),
     "tasks": _results("tasks"),
     "task": lambda context: context.spec and {"id": context.spec.id, "type": context.spec.type},

@@ -86,7 +86,7 @@ def job_for(context: RunContext, spec: TaskSpec) -> Job:
         execution=structs.replace(context.execution, memory={}),
         task_run=_outline(context.task_run),
         scope=_portable(context.scope, wanted),
-        variables=context.run.variables,
+        variables=context.scope.results[0].variables,
         masked=context.run.masker.values,
         secrets=needs.secrets,
         keys=needs.keys,

@@ -102,7 +102,8 @@ class _JobRun(Run):
     def __init__(self, engine: Engine, job: Job) -> None:
         document = _load(job.source, job.settings["compat"], encode(job.settings["plugin_defaults"]))
         super().__init__(engine, document, Stored(job.execution, [], job.masked))
-        self.host, self.variables = _JobHost(self, job), job.variables
+        self.host = _JobHost(self, job)
+        job.scope.results[0].variables = job.variables
         self.entries: list[LogEntry] = []
         self._room = limits.LOG_BYTES if engine.workspace.settings.bucket else _LOG_WITHOUT_BUCKET
 

@@ -37,7 +37,7 @@ class SetVariables(_Update, tag="io.kestra.plugin.core.execution.SetVariables"):
     overwrite: Annotated[bool, "If false, fail when a variable already exists."] = True
 
     async def run(self, context: RunContext) -> None:
-        current = context.run.variables
+        current = context.scope.results[0].variables
         if not self.overwrite and (taken := [name for name in self.variables if name in current]):
             raise TaskError(f"these variables already exist, and overwrite is false: {', '.join(taken)}")
         _change(context, {name: deep_merge(current.get(name), value) for name, value in self.variables.items()})
@@ -50,7 +50,7 @@ class UnsetVariables(_Update, tag="io.kestra.plugin.core.execution.UnsetVariable
     ignore_missing: Annotated[bool, "Pass over a variable that doesn't exist."] = False
 
     async def run(self, context: RunContext) -> None:
-        remaining = context.run.variables
+        remaining = context.scope.results[0].variables
         for name in self.variables:
             try:
                 remaining = _without(remaining, name.split("."))
@@ -71,4 +71,4 @@ def _without(values: Any, path: list[str]) -> dict[str, Any]:
 
 def _change(context: RunContext, changes: dict[str, Any]) -> None:
     context.task_run.variables = changes
-    context.run.change_variables(changes)
+    context.scope.results[0].change_variables(changes)

@@ -78,6 +78,16 @@ async def test_a_warning_stays_inside_its_iteration_of_a_loop(workspace):
     assert execution.states() == {"loop": "SUCCESS", "broken/0": "WARNING"}
 
 
+async def test_variables_set_in_a_loop_stay_inside_their_iteration(workspace):
+    add = task("add", "execution.SetVariables", variables={"seen": "{{ vars.seen }}{{ item.value }}"})
+    loop = task("loop", "flow.Loop", values=["a", "b"], tasks=[add], outputs=output("{{ vars.seen }}"))
+
+    execution = await workspace.run(flow(loop, returns("after", "{{ vars.seen }}"), variables={"seen": "-"}))
+
+    assert [each["outputs"]["it"] for each in execution.outputs_of("loop")["outputs"]] == ["-a", "-b"]
+    assert execution.outputs_of("after") == {"value": "-"}
+
+
 async def test_a_loop_that_goes_on_after_a_failure_has_the_outputs_of_that_iteration(workspace):
     properties = {"transmitFailed": False, "outputs": output("{{ tasks.broken.state }}")}
     loop = task("loop", "flow.Loop", values=[0, 1], tasks=[fails(condition="{{ item.value }}")], **properties)
