@@ -19,6 +19,7 @@ from engine.execution import control
 from engine.execution.detached import Adopt, DetachedEngine, FlowText, Replay, Restart
 from engine.execution.kestra_json import execution_json
 from engine.model.records import Execution, State
+from engine.store.executions import UNCLAIMED
 
 _PATIENCE_SECONDS = 30
 _EXAMPLES = {
@@ -58,15 +59,21 @@ def replay(arguments: Namespace) -> int:
 def resume(arguments: Namespace) -> int:
     execution, workspace = find_execution(arguments), open_workspace(arguments)
     paused = control.held_task_run(workspace, execution, State.PAUSED)
-    if control.resume(workspace, execution.id, dict(arguments.input)):
-        engine = DetachedEngine(workspace)
-        engine.ask(Adopt(execution.id))
-        engine.close()
 
-    def has_gone_on(_: Execution) -> bool:
+    def ask() -> None:
+        if control.resume(workspace, execution.id, dict(arguments.input)):
+            engine = DetachedEngine(workspace)
+            engine.ask(Adopt(execution.id))
+            engine.close()
+
+    def has_gone_on(now: Execution) -> bool:
         task_runs = workspace.store.executions.task_runs(execution.id)
-        return not any(each.number == paused.number and each.state is State.PAUSED for each in task_runs)
+        waits = any(each.number == paused.number and each.state is State.PAUSED for each in task_runs)
+        if waits and now.owner == UNCLAIMED:  # its owner died before it acted
+            ask()
+        return not waits
 
+    ask()
     return _report(arguments, execution.id, has_gone_on)
 
 

@@ -11,6 +11,7 @@ from random import Random
 
 import pytest
 
+from engine.model.records import State
 from engine.workspace.saving import write_atomically
 from tests.guarantees.killing import exit_code, output_of, start
 from tests.guarantees.ordeal import KILLS_PER_SEED, SEEDS, Detached, Ordeal, assert_nothing_is_left
@@ -52,6 +53,24 @@ def test_a_killed_detached_engine_loses_repeats_and_leaves_nothing(workspace, se
         exit_code(workspace, command)
         ordeal.see_through(Detached(workspace))
         ordeal.check()
+
+
+def test_a_resume_goes_through_although_the_owner_dies_before_it_acts(workspace):
+    workspace.save_flow(flow(task("wait", "flow.Pause")))
+    executions, owner = workspace.store.executions, start(workspace, ["run", "test.yaml"])
+    wait_until(lambda: any(each.state is State.PAUSED for each in executions.newest(1)))
+
+    # Holding the store keeps the owner from being stopped in the middle of a write.
+    with workspace.store.database.transaction():
+        os.kill(owner.pid, signal.SIGSTOP)
+    resuming = start(workspace, ["resume", "last"])
+    wait_until(lambda: workspace.store.database.query("SELECT 1 FROM signals"))
+    owner.kill()
+    resuming.join()
+
+    assert resuming.exitcode == 0
+    assert_nothing_is_left(workspace)
+    assert executions.find("last").state is State.SUCCESS
 
 
 def moments(workspace, arguments, **options):
