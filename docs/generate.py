@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from unittest.mock import patch
 
 from app.cli import COMMANDS, command_parser
 from app.tui.shell.help import key_reference
@@ -14,8 +15,8 @@ DOCS = Path(__file__).parent
 NOTICE = "<!-- Written by `python -m docs.generate`. Change the code, not this page. -->"
 
 
+@patch.dict(os.environ, COLUMNS="110", NO_COLOR="1")
 def commands() -> str:
-    os.environ |= {"COLUMNS": "110", "NO_COLOR": "1"}
     sections = (f"## {name}\n\n```text\n{command_parser(name).format_help().strip()}\n```" for name in COMMANDS)
     return "\n\n".join([NOTICE, "# Commands", "`flowdeck [DIR or FILE]` opens [the app](../app.md).", *sections]) + "\n"
 

@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 
 # No client may look for a cloud's metadata service, or report home.
 os.environ |= {"AWS_EC2_METADATA_DISABLED": "true", "NO_GCE_CHECK": "true", "DO_NOT_TRACK": "1"}
+os.environ.pop("NO_COLOR", None)  # the snapshots are in colour
 
 
 @pytest.fixture
