@@ -64,6 +64,12 @@ def test_its_links_and_paths_lead_somewhere(page):
     assert [path for path in links + paths if not path.exists() and "acme" not in str(path)] == []
 
 
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text()
+
+    assert [page.name for page in (ROOT / "docs").glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
 def test_the_reference_of_settings_is_current():
     assert (ROOT / "docs/reference/settings.md").read_text() == generate.settings()
 

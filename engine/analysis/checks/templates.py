@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from engine.analysis.checks.braces import check_braces, check_nested
-from engine.analysis.checks.paths import PathCheck
+from engine.analysis.checks.paths import check_path
+from engine.analysis.checks.spot import Spot
 from engine.analysis.names import Names
 from engine.analysis.outline import Outline, Site
 from engine.analysis.reading import reading_of
@@ -23,7 +24,7 @@ def check_templates(outline: Outline) -> list[Problem]:
             problems += check_syntax(outline, site, reading)
             problems += check_nested(outline, site, reading)
         for read in reading.reads:
-            PathCheck(names, site, read, problems).run()
+            check_path(Spot(names, site, read, problems))
     return problems
 
 

@@ -81,3 +81,10 @@ def test_a_mistake_with_no_one_fix_is_on_its_span(sound, typed, code, span):
     text = SOUND.replace(sound, typed)
 
     assert spans(text, faults(text)) == [(code, span)]
+
+
+@pytest.mark.parametrize(("depends_on", "found"), [("", ["not-portable"]), (", dependsOn: {inputs: [n]}", [])])
+def test_an_input_reads_only_the_inputs_that_it_depends_on(depends_on, found):
+    text = SOUND.replace("defaults: Ada", 'defaults: "{{ inputs.n }}"' + depends_on)
+
+    assert [problem.code for problem in faults(text)] == found
