@@ -43,7 +43,7 @@ class Database:
             self._is_frozen = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
             name = f"{path.absolute().as_uri()}?immutable=1" if self._is_frozen else path
             self._connection = sqlite3.connect(
-                name, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=self._is_frozen
+                name, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=self._is_frozen
             )
             with ExitStack() as on_failure:
                 on_failure.callback(self._connection.close)
