@@ -64,6 +64,8 @@ class _Builder:
         self._path.append(self._name(name))
         if len(self._path) > MAX_DEPTH:
             raise FormatError(f"line {self._parser.CurrentLineNumber} nests elements over {MAX_DEPTH} deep")
+        if self._wanted:  # with a query, Kestra does not count namespace declarations among the attributes
+            attributes = {key: text for key, text in attributes.items() if key.partition(":")[0] != "xmlns"}
         if self._open or self._wanted in (None, self._path):
             self._open.append(({self._name(key): _scalar(text) for key, text in attributes.items()}, []))
 

@@ -28,6 +28,10 @@ def test_a_query_gives_a_row_for_each_element(read):
     ]
 
 
+def test_with_a_query_a_namespace_declaration_is_no_field(read):
+    assert read('<a><b xmlns:dc="u"><t xmlns="v">x</t></b></a>', query="/a/b") == [{"t": "x"}]
+
+
 def test_a_document_is_one_row_unless_it_is_only_a_list(read):
     assert read("<a><b>1</b><c>2</c></a>") == [{"a": {"b": 1, "c": 2}}]
     assert read("<a><b>1</b><b>2</b></a>") == [1, 2]
