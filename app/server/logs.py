@@ -28,7 +28,8 @@ class LogReader:
         self._wanted = {name: value for name, value in given.items() if value is not None}
         self._seen = 0
 
-    def unread(self, follower: Follower | None = None) -> Iterator[list[dict[str, Any]]]:
+    def unread(self, follower: Follower | None = None) -> Iterator[tuple[dict[str, Any], list[str]]]:
+        """Each chunk's messages, after what they share."""
         execution = self.execution
         task_runs = (follower or Follower(self._store.executions, execution)).task_runs
         for chunk, messages in self._store.logs.messages(execution.id, self._seen, self._level):
@@ -40,7 +41,7 @@ class LogReader:
                 "taskRunId": task_runs[chunk.task_run].id if chunk.task_run in task_runs else None,
             }
             if self._wanted.items() <= shared.items():
-                yield [shared | {"message": message} for message in messages]
+                yield shared, messages
 
 
 async def read(request: Request) -> Response:
@@ -49,8 +50,8 @@ async def read(request: Request) -> Response:
     def pieces() -> Iterator[bytes]:
         separator = b""
         yield b"["
-        for entries in reader.unread():
-            yield separator + encode(entries)[1:-1]
+        for shared, messages in reader.unread():
+            yield separator + encode([shared | {"message": message} for message in messages])[1:-1]
             separator = b","
         yield b"]"
 
@@ -62,8 +63,9 @@ async def download(request: Request) -> Response:
 
     def pieces() -> Iterator[str]:
         separator = ""
-        for entries in reader.unread():
-            yield separator + "\n".join(f"{each['timestamp']} {each['level']} {each['message']}" for each in entries)
+        for shared, messages in reader.unread():
+            prefix = f"{shared['timestamp']} {shared['level']} "
+            yield separator + prefix + f"\n{prefix}".join(messages)
             separator = "\n"
 
     headers = {"Content-Disposition": f'attachment; filename="{reader.execution.id}.log"', "Cache-Control": "no-cache"}
@@ -76,9 +78,9 @@ async def follow(request: Request) -> Response:
     async def events() -> AsyncIterator[tuple[str, Any]]:
         yield "start", {}
         async for follower in changes_of(service_of(request), reader.execution):
-            for entries in reader.unread(follower):
-                for entry in entries:
-                    yield "progress", entry
+            for shared, messages in reader.unread(follower):
+                for message in messages:
+                    yield "progress", shared | {"message": message}
 
     return event_stream(events())
 

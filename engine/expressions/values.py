@@ -80,8 +80,12 @@ def _copy_text(value: object) -> str:
     return java_text(value)
 
 
+def _prints_as_in_python(value: float) -> bool:
+    return 1e-3 <= abs(value) < 1e7 or value == 0
+
+
 def _float_text(value: float) -> str:
-    if 1e-3 <= abs(value) < 1e7 or value == 0:
+    if _prints_as_in_python(value):
         return repr(value)
     if not isfinite(value):
         return "NaN" if value != value else "Infinity" if value > 0 else "-Infinity"
@@ -100,8 +104,16 @@ def plain(value: Any, *, keep_nulls: bool, json_numbers: bool = False) -> Any:
         if kind is str:
             size += len(item)
             return item
-        if kind is int or kind is bool or item is None:
+        if kind is int or kind is bool or item is None or (kind is float and _prints_as_in_python(item)):
             return item
+        if kind is dict or isinstance(item, Mapping):
+            size += _CONTAINER_WEIGHT + len(item)
+            limits.check_text(size)
+            return {
+                key if type(key) is str else java_text(key): copy(each)
+                for key, each in item.items()
+                if keep_nulls or each is not None
+            }
         if isinstance(item, float | Decimal):
             if not json_numbers:
                 return item
@@ -110,14 +122,6 @@ def plain(value: Any, *, keep_nulls: bool, json_numbers: bool = False) -> Any:
             size += _CONTAINER_WEIGHT + len(item)
             limits.check_text(size)
             return [copy(each) for each in item]
-        if isinstance(item, Mapping):
-            size += _CONTAINER_WEIGHT + len(item)
-            limits.check_text(size)
-            return {
-                key if type(key) is str else java_text(key): copy(each)
-                for key, each in item.items()
-                if keep_nulls or each is not None
-            }
         # Dates, bytes, enums and structs take the form that they have in JSON.
         return copy(msgspec.to_builtins(item, enc_hook=str))
 

@@ -12,7 +12,10 @@ from app.tui.shell.preferences import Preferences
 
 def screen_text(app):
     """What the terminal would show."""
-    return "\n".join(strip.text.rstrip() for strip in app.screen._compositor.render_strips())
+    strips = app.screen._compositor.render_strips()
+    if app.screen.is_modal:  # that has cached the dialog without the screen behind it, which a snapshot would show
+        app.screen.refresh()
+    return "\n".join(strip.text.rstrip() for strip in strips)
 
 
 async def until(app, condition, timeout=60):

@@ -158,8 +158,6 @@ def picture(snap_compare, workspace, screen, size, theme="dark"):
         for keys, awaited in steps:
             await write(app, keys)
             await sees(app, awaited)
-        # Reading a dialog's text can leave it cached without the screen behind it.
-        app.screen.refresh()
 
     return snap_compare(
         FlowdeckApp(workspace, None, Preferences(theme=theme, ascii=False)), terminal_size=size, run_before=drive
