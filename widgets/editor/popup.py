@@ -26,21 +26,24 @@ class Popup(ChoiceList):
     def __init__(
         self,
         editor: CodeEditor,
-        accept: Callable[[int], None],
+        accept: Callable[[int, bool], bool],
         explain: Callable[[int], None],
         after_closing: Callable[[], None],
     ) -> None:
-        """`accept` is given the row that is chosen, and `explain` each row that the cursor comes to."""
+        """`explain` is given each row that the cursor comes to.
+
+        `accept` is given the chosen row and whether the choice was deliberate, and tells whether it took it.
+        """
         super().__init__()
         self._editor, self._accept, self._explain, self._after_closing = editor, accept, explain, after_closing
-        self._eager = False
+        self._eager = self._is_steered = False
 
     def open(self, rows: Sequence[Row], *, typed: int, eager: bool) -> None:
         """Show rows under the word, of which `typed` characters are there. Enter accepts only if `eager`."""
         if not rows:
             self.close()
             return
-        self._eager = eager
+        self._eager, self._is_steered = eager, False
         self.show(rows)
         self._explain(0)
         room, cursor = self.screen.size, self._editor.cursor_screen_offset
@@ -65,10 +68,11 @@ class Popup(ChoiceList):
 
     def _take(self, key: str) -> bool:
         if self.steer(key):
-            self._eager = True
+            self._is_steered = True
             self._explain(self.cursor)
-        elif key == "tab" or (key == "enter" and self._eager):
-            self._choose()
+        elif key == "tab" or (key == "enter" and (self._eager or self._is_steered)):
+            self.close()
+            return self._accept(self.cursor, key == "tab" or self._is_steered)
         elif key == "escape":
             self.close()
         else:
@@ -80,4 +84,4 @@ class Popup(ChoiceList):
     @on(ChoiceList.Clicked)
     def _choose(self) -> None:
         self.close()
-        self._accept(self.cursor)
+        self._accept(self.cursor, True)

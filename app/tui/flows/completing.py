@@ -81,7 +81,7 @@ class Completing:
         found = await self._screen.assistant.think(self._find()) or []
         if not (here == self._here() == self._typed_at and self._editor.has_focus):
             return
-        typed = self._editor.text[found[0].start : self._editor.index(self._editor.cursor_location)] if found else ""
+        typed = self._typed_of(found[0]) if found else ""
         if len(found) == 1 and found[0].text == typed:
             found = []
         self._offers, self._offered_at = [*(fixes or ()), *found], here
@@ -98,19 +98,24 @@ class Completing:
         elif finding := self._screen.assistant.finding_here():
             self._authoring.docs.show_problem(finding.problem)
 
-    def _accept(self, index: int) -> None:
+    def _accept(self, index: int, is_deliberate: bool) -> bool:
         offer, self._typed_at = self._offers[index], None
         if self._offered_at != self._here():
             # The user typed on, and accepted before the list had caught up.
             found = self._screen.assistant.think_now(self._find()) or []
             label = offer.label if isinstance(offer, Completion) and index else None
-            if (fresh := next((each for each in found if label in (None, each.label)), None)) is None:
-                return
+            fresh = next((each for each in found if label in (None, each.label)), None)
+            if fresh is None or not (is_deliberate or self._asked or _is_meant(fresh, self._typed_of(fresh))):
+                return False
             offer = fresh
         if isinstance(offer, Remedy):
             self._screen.app.keyboard.attempt(offer.apply)
         else:
             self._insert(offer)
+        return True
+
+    def _typed_of(self, offer: Completion) -> str:
+        return self._editor.text[offer.start : self._editor.index(self._editor.cursor_location)]
 
     def _insert(self, offer: Completion) -> None:
         editor = self._editor

@@ -22,6 +22,7 @@ class Library:
         self._screen = screen
         self._saved = Catalogue([], [], [], 0)
         self._is_stale = asyncio.Event()
+        self._glimpse: asyncio.Future[Catalogue] | None = None
 
     @property
     def catalogue(self) -> Catalogue:
@@ -35,9 +36,16 @@ class Library:
 
     async def glance(self) -> None:
         """List a small workspace in the first frame, without letting a huge one hold that frame up."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(_GLANCE_WAIT):
-                self._take(await asyncio.to_thread(Catalogue.at_a_glance, self._screen.app.workspace))
+        self._glimpse = asyncio.ensure_future(asyncio.to_thread(Catalogue.at_a_glance, self._screen.app.workspace))
+        await asyncio.wait([self._glimpse], timeout=_GLANCE_WAIT)
+        if self._glimpse.done():
+            await self.finish_glance()
+
+    async def finish_glance(self) -> None:
+        """Open the first flow, if that was too late for the first frame."""
+        if glimpse := self._glimpse:
+            self._glimpse = None
+            self._take(await glimpse)
 
     async def keep_up(self) -> None:
         while True:

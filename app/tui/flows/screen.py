@@ -145,6 +145,7 @@ class FlowsScreen(Page):
 
     async def _wake(self) -> None:
         await self.app.has_painted.wait()
+        await self.library.finish_glance()
         for name in ("watching", "authoring"):
             await asyncio.to_thread(import_module, f"app.tui.flows.{name}")
         from app.tui.flows.authoring import Authoring

@@ -162,3 +162,16 @@ async def test_enter_and_tab_go_on_to_the_values_that_a_completion_left_empty(wo
         await press(app, "ctrl+z", "ctrl+a")
         await write(app, "id: a\nnamespace: b\ntrigg\tdaily\nsched\t")
         assert "  - id: daily\n    type: io.kestra.plugin.core.trigger.Schedule\n" in app.flows.editor.text
+
+
+async def test_enter_starts_a_line_though_the_popup_is_still_that_of_an_earlier_word(workspace, monkeypatch):
+    workspace.write("help.yaml", FLOW)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+end")
+        await write(app, "descr")
+        await sees(app, "> description")
+        monkeypatch.setattr("app.tui.flows.completing._DELAY", 60)
+
+        await write(app, "iption: mine\n")
+
+        assert app.flows.editor.text.endswith("description: mine\n")

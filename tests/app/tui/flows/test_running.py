@@ -199,3 +199,12 @@ async def test_a_flow_that_is_run_as_soon_as_its_name_has_changed_shows_its_log(
         app.flows.assistant.cost = 60  # as for a long text, whose study waits for a long pause
         await press(app, "ctrl+r")
         await sees(app, "I am renamed", "SUCCESS")
+
+
+async def test_the_run_key_waits_for_a_first_flow_that_is_slow_to_find(workspace, monkeypatch):
+    monkeypatch.setattr("app.tui.flows.library._GLANCE_WAIT", 0)
+    workspace.write("form.yaml", FORM)
+    async with opened(workspace) as app:
+        await press(app, "ctrl+r")
+
+        await sees(app, "Run demo.form")
