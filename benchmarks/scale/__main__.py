@@ -118,12 +118,16 @@ def measure(job: Job, size: int) -> dict[str, float]:
     return figures
 
 
+def shown(seconds: float) -> str:
+    return f"{seconds:.2f}" if seconds >= 0.1 else f"{seconds:.3f}"
+
+
 def main() -> None:
     print(f"| Job | Size | {' | '.join(COLUMNS)} | Worst growth | Peak MB | Plain tool at 10x |")
     print("| --- " * (len(COLUMNS) + 5) + "|")
     for job in (job for job in JOBS if all(word in job.name for word in sys.argv[1:])):
         usual, large = measure(job, job.size), measure(job, job.size * 10)
-        times = [f"{usual[column]:.2f}, {large[column]:.2f}" if column in usual else "" for column in COLUMNS]
+        times = [f"{shown(usual[column])}, {shown(large[column])}" if column in usual else "" for column in COLUMNS]
         growth = max(large[column] / usual[column] for column in COLUMNS if column in usual)
         peak = f"{usual['peak']:.0f}, {large['peak']:.0f}" if "peak" in usual else ""
         tool = f"{Path(job.plain[0]).name} {large['plain']:.2f}" if job.plain and "plain" in large else ""

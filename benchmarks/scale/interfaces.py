@@ -73,9 +73,12 @@ def http(folder: Path, request: str) -> float:
         try:
             with httpx.Client(base_url=f"{server.url}/api/v1/main", headers=headers, trust_env=False) as client:
                 client.get("/flows/bench/flow").raise_for_status()
-                started = time.perf_counter()
-                client.request(method, route, content=body, timeout=None).raise_for_status()
-                return time.perf_counter() - started
+                times: list[float] = []
+                while len(times) < 5 and sum(times) < _ENOUGH_SECONDS:
+                    started = time.perf_counter()
+                    client.request(method, route, content=body, timeout=None).raise_for_status()
+                    times.append(time.perf_counter() - started)
+                return statistics.median_low(times)
         finally:
             control.stop(workspace)
             os.waitpid(server.pid, 0)

@@ -1,6 +1,7 @@
 """Turns keys into actions, strictly in the order in which they were pressed."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from inspect import isawaitable
 from typing import TYPE_CHECKING
@@ -32,6 +33,8 @@ class Keyboard:
         self._pending: asyncio.Queue[events.Event] = asyncio.Queue()
         self.all_answerable = asyncio.Event()
         """Until it is set the app is still loading handlers, and a Ctrl or F key waits for them."""
+        self.last_typed = 0.0
+        """When a character last came, by the monotonic clock."""
         self.keys = {name: action.keys.split() for name, action in ACTIONS.items()}
         for name, keys in overrides.items():
             self.keys[name] = _checked(name, keys)
@@ -90,6 +93,8 @@ class Keyboard:
             self._app.notify(str(error), severity="error")
 
     def accept(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and (event.is_printable or event.key == "backspace"):
+            self.last_typed = time.monotonic()
         self._pending.put_nowait(event)
 
     async def feed(self, deliver: Callable[[events.Event], Awaitable[None]]) -> None:

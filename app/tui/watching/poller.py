@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from typing import TYPE_CHECKING, cast
 
 from textual.dom import DOMNode
 from textual.worker import Worker
@@ -11,7 +12,11 @@ from textual.worker import Worker
 from engine.errors import FlowdeckError
 from engine.workspace import Workspace
 
+if TYPE_CHECKING:
+    from app.tui.app import FlowdeckApp
+
 _HURRIED, _BUSY, _IDLE = 0.01, 0.1, 0.25
+_TYPING_GAP, _WHILE_TYPING = 0.25, 1.0  # a key that meets a repaint waits for it, so typing makes looks rare
 _REST = 4  # times as long as the last look took, so that a flood of changes leaves the keyboard most of the time
 
 
@@ -36,7 +41,7 @@ class Poller:
         self._look, self._is_ticking, self._is_wanted = look, is_ticking, is_wanted
         self._seen: object = None
         self._woken = asyncio.Event()
-        self._hurry_until = 0.0
+        self._hurry_until = self._polled = 0.0
         self._worker: Worker[None] = node.run_worker(self._run, group="poller")
 
     def wake(self) -> None:
@@ -56,14 +61,20 @@ class Poller:
         while True:
             self._woken.clear()
             began = time.monotonic()
-            has_changed = self._is_wanted() and await self._poll()
+            has_changed = self._gives_way(began) or (self._is_wanted() and await self._poll())
             now = time.monotonic()
             pause = _HURRIED if now < self._hurry_until else _BUSY if has_changed else _IDLE
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(pause, _REST * (now - began))):
                     await self._woken.wait()
 
+    def _gives_way(self, now: float) -> bool:
+        is_awaited = self._seen is None or now < self._hurry_until
+        is_typing = now - cast("FlowdeckApp", self._node.app).keyboard.last_typed < _TYPING_GAP
+        return is_typing and not is_awaited and now - self._polled < _WHILE_TYPING
+
     async def _poll(self) -> bool:
+        self._polled = time.monotonic()
         try:
             # A mere look must not create a store.
             version = self._workspace.store.database.version() if self._workspace.has_store else ()
