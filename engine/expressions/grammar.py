@@ -9,16 +9,17 @@ from engine.expressions.tree import Argument, Expression, Literal
 NAME, SYMBOL, NUMBER, STRING, OTHER = 1, 2, 3, 4, 5
 
 # The last group always matches: a character that Pebble has no use for, or the end of the text.
+# Before Python 3.11.5, which Debian 12 predates, `(...)*+` keeps what a failed branch had read; `(?>(...)*)` does not.
 _TOKEN = re.compile(
     r"""\s*(?:([^\W\d]\w*)
     |(-}}|-?%}|\.\.|\?\?\??|[=!<>]=|[-+*/%~|<>()\[\]{}?:.,=])
     |([0-9]+(?:L|\.[0-9]+)?)
-    |('(?:[^'\\]++|\\.)*+'|"(?:[^"\\\#]++|\\.|\#(?!{))*+")
+    |('(?:[^'\\]++|\\.)*+'|"(?>(?:[^"\\\#]++|\\.|\#(?!{))*)")
     |(.?))""",
     re.VERBOSE | re.DOTALL,
 )
 # These are rarely needed, so they are compiled on first use, by `re`'s own cache.
-_STRING_PART = r'(?s)(?:[^"\\#]++|\\.|#(?!{))*+'
+_STRING_PART = r'(?s)(?>(?:[^"\\#]++|\\.|#(?!{))*)'
 _HYPHENATED = r"-\w++(?!\s*\(|\.[0-9])"
 _EQUALS_SIGN = r"\s*=(?!=)"
 

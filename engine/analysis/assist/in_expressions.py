@@ -26,7 +26,7 @@ _PATH = re.compile(
     rf"""(?<![\w.\])-])(?P<root>\w+)(?P<steps>(?>{_STEP})*)(?P<opener>\.|\[\s*['"]?)(?P<typed>[\w.-]*?)\Z"""
 )
 _STORED_NAME = re.compile(r"""\b(kv|secret)\(\s*(?:key\s*=\s*)?(?:\\?(['"])([\w.-]*))?\Z""")
-_PRINTED_OUTPUTS = re.compile(r"""(?:Kestra\.outputs\(|::{\s*\\?"outputs\\?"\s*:)\s*{((?:{{.*?}}|{\w*}|[^{}])*+)""")
+_PRINTED_OUTPUTS = re.compile(r"""(?:Kestra\.outputs\(|::{\s*\\?"outputs\\?"\s*:)\s*{((?>(?:{{.*?}}|{\w*}|[^{}])*))""")
 _LOCAL = re.compile(r"{%-?\s*(?:for|set)\s+(\w+)")
 _TAG_NAMES = (*TAGS, "raw", "else", "elseif", "endif", "endfor", "endraw", "endmacro", "endblock", "endfilter")
 _LOOP = {"index": "From 0.", "revindex": "From the end.", "first": "", "last": "", "length": "The number of items."}

@@ -10,7 +10,7 @@ from engine.errors import FlowdeckError
 from engine.expressions import limits
 from engine.expressions.values import Number, describe
 
-_AFFIX = r"(?:'[^']*'|[^#0,.;'])*+"
+_AFFIX = r"(?>(?:'[^']*'|[^#0,.;'])*)"
 _PATTERN = re.compile(
     rf"""(?P<prefix>{_AFFIX})
     (?P<whole>[#,]*+[0,]*+)(?P<point>\.(?P<fraction>0*+\#*+))?(?:E(?P<exponent>0++))?

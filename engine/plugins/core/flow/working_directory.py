@@ -1,5 +1,6 @@
 """Running several tasks in one folder."""
 
+import os
 from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -76,13 +77,10 @@ class WorkingDirectory(Flowable, tag="io.kestra.plugin.core.flow.WorkingDirector
         return f"{flow_prefix(context.flow.namespace, context.flow.id)}/cache/{context.task_spec.id}/{values}.tar"
 
     def _restore_cache(self, context: FlowContext, folder: Path, cache: Cache) -> None:
-        import tarfile
-
         path = inside(context.workspace.store.storage.root, self._cache_name(context))
         oldest = context.run.engine.clock.now() - cache.ttl.total_seconds() if cache.ttl else 0
         if path.exists() and path.stat().st_mtime >= oldest:
-            with tarfile.open(path) as archive:
-                archive.extractall(folder, filter="data")
+            _unpack(path, folder)
             context.memory["cached"] = _fingerprint(folder, cache)
 
     def _save_cache(self, context: FlowContext, folder: Path, cache: Cache) -> None:
@@ -95,6 +93,22 @@ class WorkingDirectory(Flowable, tag="io.kestra.plugin.core.flow.WorkingDirector
                 for name in _cached_files(folder, cache):
                     archive.add(folder / name, name)
             context.workspace.store.storage.put(path, self._cache_name(context), move=True)
+
+
+def _unpack(path: Path, folder: Path) -> None:
+    """Not with `extractall`, which has no safe mode in Debian 12's Python."""
+    import shutil
+    import tarfile
+
+    with tarfile.open(path) as archive:
+        for member in archive:
+            if member.isfile() and (content := archive.extractfile(member)):
+                target = inside(folder, member.name)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    shutil.copyfileobj(content, file)
+                target.chmod(member.mode & 0o755 | 0o600)
+                os.utime(target, (member.mtime, member.mtime))
 
 
 def _cached_files(folder: Path, cache: Cache) -> list[str]:
