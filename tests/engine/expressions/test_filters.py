@@ -74,7 +74,7 @@ def test_dates(expression, text):
 
 
 def test_a_day_that_does_not_exist_is_refused():
-    with pytest.raises(ExpressionError, match="day .* range"):
+    with pytest.raises(ExpressionError, match=r"day .* range"):
         render("{{ '30/02/2025' | date(existingFormat='dd/MM/yyyy') }}", {})
 
 
