@@ -1,6 +1,5 @@
 """The providers of models. Each turns a `Chat` into its own API's request, and the reply into an `Answer`."""
 
-from collections.abc import Iterator
 from typing import Annotated, ClassVar
 
 from msgspec.structs import replace
@@ -12,6 +11,7 @@ from engine.model.plugin import Plugin
 from engine.plugins.ai.conversation import Answer, Chat, TokenUsage
 from engine.plugins.ai.endpoints import body_logs
 from engine.plugins.common.clients import REQUEST_CHECK
+from engine.plugins.common.payloads import batches
 from engine.plugins.common.web_api import Api
 
 Vector = list[float]
@@ -47,7 +47,7 @@ class ModelProvider(Plugin):
     async def embed(self, context: RunContext, texts: list[str]) -> tuple[list[Vector], TokenUsage]:
         api, usage = self.api(context), TokenUsage()
         vectors: list[Vector] = []
-        for batch in self._batches(texts):
+        for batch in batches(texts, _BATCH_TEXTS, self.batch_characters, len):
             found, tokens = await self.embed_batch(api, batch)
             if len(found) != len(batch):
                 raise TaskError(f"{self.model_name} gave {len(found)} embeddings for {len(batch)} texts")
@@ -64,15 +64,3 @@ class ModelProvider(Plugin):
     async def embed_batch(self, api: Api, texts: list[str]) -> tuple[list[Vector], int | None]:
         """The vectors, in order, and the tokens that they cost."""
         raise TaskError(f"{type(self).__name__} has no embedding models", hint="use another provider for embeddings")
-
-    def _batches(self, texts: list[str]) -> Iterator[list[str]]:
-        batch: list[str] = []
-        size = 0
-        for text in texts:
-            if batch and (len(batch) == _BATCH_TEXTS or size + len(text) > self.batch_characters):
-                yield batch
-                batch, size = [], 0
-            batch.append(text)
-            size += len(text)
-        if batch:
-            yield batch
